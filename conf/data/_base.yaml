@@ -1,0 +1,8 @@
+# @package _global_
+data:
+  name: ${hydra:runtime.choices.data}
+  root: ${or:${oc.env:SHIFTLAB_DATA,null},data}
+  source: null # a domain or a list; by default `default_source`, or else all but the target
+  split_seed: 0
+  skip_unreadable: false
+  workers: 0 # loader processes; they pay off only with augmentation

@@ -1,0 +1,5 @@
+defaults: [_base, _self_]
+
+name: lenet
+pretrained: false
+image_size: 32

@@ -1,0 +1,3 @@
+defaults: [_base, _self_]
+
+name: resnet34.tv_in1k

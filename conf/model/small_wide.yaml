@@ -1,0 +1,4 @@
+defaults: [_base, _self_]
+
+name: small_wide
+pretrained: false

@@ -1,0 +1,28 @@
+# @package _global_
+# Revisiting Knowledge Distillation under Distribution Shift. Training sees no image of the target,
+# selects on a fifth of each training domain, and is tested on the whole target.
+defaults:
+  - /optimizer: sgd
+  - /scheduler: step_decay
+  - /augment: identity
+  - /optimizer@pretrain.optimizer: sgd
+  - /scheduler@pretrain.scheduler: step_decay
+  - /augment@pretrain.augment: identity
+  - _self_
+
+protocol:
+  name: leave_one_domain_out
+  family: distillation
+  classifier: linear
+  reduction: sum # of the weighted loss terms
+  sampler:
+    _target_: shiftlab.data.sampling.per_domain
+  source_accuracy_over: domains
+  test_whole_target: true
+
+pretrain:
+  method:
+    _target_: shiftlab.methods.kd.erm.ERM
+    name: erm
+  batch_size: 32
+  frozen: ${teacher.frozen}

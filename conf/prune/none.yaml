@@ -1,0 +1,1 @@
+# Train on every image.

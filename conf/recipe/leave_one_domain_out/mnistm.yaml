@@ -1,0 +1,15 @@
+# @package _global_
+defaults:
+  - /model: small
+  - /teacher: lenet
+  - _self_
+
+data:
+  image_size: ${or:${model.image_size},32}
+  batch_size: 32
+
+steps: 3000
+default_lr: {adam: 1e-3, sgd: 1e-2}
+pretrain:
+  steps: 5000
+  default_lr: {adam: 1e-3, sgd: 1e-2}

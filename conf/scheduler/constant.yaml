@@ -1,0 +1,1 @@
+_target_: shiftlab.methods.schedules.constant

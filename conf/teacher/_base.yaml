@@ -1,0 +1,1 @@
+run: null # a finished run to use instead of training a teacher

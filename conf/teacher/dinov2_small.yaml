@@ -1,0 +1,1 @@
+defaults: [/model/dinov2_small@_here_, _base]

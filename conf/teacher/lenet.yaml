@@ -1,0 +1,1 @@
+defaults: [/model/lenet@_here_, _base]

@@ -1,0 +1,1 @@
+defaults: [/model/mobilenetv3_large@_here_, _base]

@@ -1,0 +1,1 @@
+defaults: [/model/mobilenetv3_small@_here_, _base]

@@ -1,0 +1,1 @@
+defaults: [/model/resnet18@_here_, _base]

@@ -1,0 +1,1 @@
+defaults: [/model/resnet34@_here_, _base]

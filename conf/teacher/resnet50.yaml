@@ -1,0 +1,1 @@
+defaults: [/model/resnet50@_here_, _base]

@@ -1,0 +1,1 @@
+defaults: [/model/small@_here_, _base]

@@ -1,0 +1,1 @@
+defaults: [/model/small_bn@_here_, _base]

@@ -1,0 +1,1 @@
+defaults: [/model/small_wide@_here_, _base]

@@ -1,0 +1,3 @@
+_target_: shiftlab.validators.oracle.Oracle
+name: oracle
+source_threshold: 0.0

@@ -1,0 +1,1 @@
+"""Adapt, distil and select image classifiers under distribution shift."""

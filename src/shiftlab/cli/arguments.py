@@ -1,0 +1,60 @@
+"""From the words that the user typed to words that Hydra reads the same way."""
+
+import argparse
+from dataclasses import dataclass
+from pathlib import Path
+
+from hydra.core.override_parser.types import Quote, QuotedString
+
+PATH_KEYS = "out", "log_dir", "data.root", "teacher.run"
+
+
+@dataclass(frozen=True)
+class Arguments:
+    overrides: list[str]
+    flags: list[str]  # passed on to Hydra
+    multirun: bool
+    dry_run: bool
+    config_dir: Path | None
+    config_path: Path | None
+
+    def for_hydra(self) -> list[str]:
+        folders = {"--config-dir": self.config_dir, "--config-path": self.config_path}
+        flags = [f"{flag}={folder}" for flag, folder in folders.items() if folder]
+        return [*self.overrides, *self.flags, *flags, *["--multirun"] * self.multirun]
+
+
+def parse_arguments(words: list[str]) -> Arguments:
+    """Unlike Hydra's parser, this one allows flags between the overrides."""
+    parser = argparse.ArgumentParser(prog="shiftlab train", add_help=False, allow_abbrev=False)
+    parser.add_argument("--multirun", "-m", action="store_true")
+    parser.add_argument("--dry-run", action="store_true")
+    parser.add_argument("--config-dir", "-cd", type=_folder)
+    parser.add_argument("--config-path", "-cp", type=_folder)
+    known, rest = parser.parse_known_args(words)
+
+    overrides: list[str] = []
+    flags: list[str] = []
+    for word in rest:
+        if word.startswith("-") or ("=" not in word and not word.startswith("~") and flags):
+            flags.append(word)
+        else:
+            overrides.append(_with_quoted_path(word, known.multirun))
+    return Arguments(overrides, flags, **vars(known))
+
+
+def quoted(text: str) -> str:
+    return QuotedString(text, Quote.single).with_quotes()
+
+
+def _folder(text: str) -> Path:
+    return Path(text).expanduser().absolute()
+
+
+def _with_quoted_path(override: str, multirun: bool) -> str:
+    """Unquoted, Hydra rejects a path with é, = or ~ in it, and reads 2024_01 as a number."""
+    key, _, value = override.partition("=")
+    if key not in PATH_KEYS or value in ("", "null") or value[0] in "'\"":
+        return override
+    is_sweep = multirun and not Path(value).expanduser().exists()
+    return f"{key}={','.join(map(quoted, value.split(',') if is_sweep else [value]))}"

@@ -1,0 +1,145 @@
+"""From a stage's settings to the objects that train it."""
+
+from copy import deepcopy
+from functools import partial
+from typing import Any
+
+import torch
+
+from shiftlab.cli.instantiate import factory, find_target
+from shiftlab.cli.plan import Stage
+from shiftlab.cli.settings import Settings
+from shiftlab.data.batches import Inputs, OpenInputs
+from shiftlab.data.datamodule import ShiftDataModule
+from shiftlab.data.features import Features
+from shiftlab.data.pixels import Augment, Pixels
+from shiftlab.data.task import Part, TargetLabels
+from shiftlab.hardware import seed_torch
+from shiftlab.methods.base import Method
+from shiftlab.methods.supervised import Supervised
+from shiftlab.models.net import Architecture, Net, build_net
+from shiftlab.models.teacher import Teacher
+from shiftlab.preprocessing import Preprocessing
+from shiftlab.seeding import derive_seed
+from shiftlab.training.fit import Training
+from shiftlab.validators.base import Validator
+
+
+def assemble(
+    stage: Stage,
+    device: torch.device,
+    *,
+    label: str,
+    source_only: Net | None = None,
+    teacher: Net | None = None,
+    target_labels: TargetLabels | None = None,
+) -> Training:
+    settings, data = stage.settings, stage.settings["data"]
+    if source_only:
+        net = deepcopy(source_only).at_feature_layer(settings["model"]["feature_layer"])
+    else:
+        net = new_net(stage, settings["model"]["pretrained"])
+    frozen = settings["model"]["frozen"]
+    trained = net.without_trunk() if frozen else net
+    # Apart from the method, which may change the net as it is built.
+    start = Supervised(net=deepcopy(trained), **_shared(settings)) if source_only else None
+    method = build_method(settings, trained, teacher)
+    validators = build_validators(settings, target_labels)
+
+    augment = build_augment(settings)
+    # Without augmentation an image always gives the teacher's trunk the same input.
+    teacher_inputs = _inputs(teacher, True, device) if teacher and not augment else None
+    datamodule = ShiftDataModule(
+        task=stage.task,
+        inputs=_inputs(net, frozen, device),
+        teacher_inputs=teacher_inputs,
+        with_target=method.reads_target,
+        validated={split for validator in validators for split in validator.reads},
+        sampler=factory("protocol.sampler", settings["protocol"]["sampler"]),
+        augment=augment,
+        batch_size=data["batch_size"],
+        eval_batch_size=1024 if frozen else net.architecture.preprocessing.eval_batch_size,
+        steps=settings["steps"],
+        validations=settings["validations"],
+        seed=settings["seed"],
+        workers=data["workers"],
+    )
+    return Training(
+        label=label,
+        task=stage.task,
+        method=method,
+        data=datamodule,
+        source_only=start,
+        frozen_trunk=net.trunk if frozen else None,
+        selector=validators[0],
+        validators=validators,
+        source_threshold=settings["validator"]["source_threshold"],
+        trainer_options=settings["trainer"],
+    )
+
+
+def preprocessing(settings: Settings) -> Preprocessing:
+    return Preprocessing(settings["data"]["image_size"], settings["data"]["crop_fraction"])
+
+
+def new_net(stage: Stage, pretrained: bool) -> Net:
+    model = stage.settings["model"]
+    architecture = Architecture(
+        trunk=model["name"],
+        classifier=model["classifier"],
+        classes=stage.task.classes,
+        preprocessing=preprocessing(stage.settings),
+        feature_layer=model["feature_layer"],
+    )
+    seed_torch(derive_seed(stage.settings["seed"], "net"))
+    return build_net(architecture, pretrained)
+
+
+def build_method(settings: Settings, net: Net, teacher: Net | None) -> Method:
+    make = factory("method", settings["method"], without=("name",))
+    with_teacher = {"teacher": Teacher(teacher)} if teacher else {}
+    seed_torch(derive_seed(settings["seed"], "method"))
+    return make(net=net, **_shared(settings), **with_teacher)
+
+
+def build_augment(settings: Settings) -> Augment | None:
+    transform = settings["augment"]["transform"]
+    return factory("augment.transform", transform)() if transform else None
+
+
+def build_validators(settings: Settings, labels: TargetLabels | None) -> list[Validator]:
+    """The selector, then those that are only recorded."""
+    selector = settings["validator"]
+    recorded = {name: node for name, node in settings["recorded"].items() if node}
+    nodes = {selector["name"]: selector}
+    nodes |= {name: node for name, node in recorded.items() if name not in nodes}
+    validators = []
+    for name, node in nodes.items():
+        make = factory("validator", node, without=("name", "source_threshold"))
+        if find_target("validator", node).uses_target_labels:
+            assert labels, "the source-only model and the teacher are chosen without the target"
+            make = partial(make, target_labels=torch.from_numpy(labels.train))
+        validators.append(make(name=name))
+    return validators
+
+
+def _shared(settings: Settings) -> dict[str, Any]:
+    return {
+        "optimizer": factory("optimizer", settings["optimizer"]),
+        "scheduler": factory("scheduler", settings["scheduler"]),
+        "reduction": settings["protocol"]["reduction"],
+        "steps": settings["steps"],
+        "seed": settings["seed"],
+    }
+
+
+def _inputs(net: Net, cache_features: bool, device: torch.device) -> OpenInputs:
+    opened: dict[str, Inputs] = {}
+
+    def open_inputs(part: Part) -> Inputs:
+        if part.domain not in opened:
+            pixels = Pixels(part.images, net.architecture.preprocessing)
+            opened[part.domain] = Features(net, pixels, device) if cache_features else pixels
+        return opened[part.domain]
+
+    return open_inputs

@@ -1,0 +1,95 @@
+"""Carrying out a plan: pretrain, train and test."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from pytorch_lightning.loggers import Logger
+
+from shiftlab.cli.assemble import assemble
+from shiftlab.cli.instantiate import factory
+from shiftlab.cli.plan import Plan
+from shiftlab.cli.pretrained import pretrained_net, train_as_run
+from shiftlab.cli.rehearsal import rehearse
+from shiftlab.console import say
+from shiftlab.models.files import load_model
+from shiftlab.models.net import Net
+from shiftlab.runs.environment import environment
+from shiftlab.tracking.base import TrackedRun, Tracker
+from shiftlab.training.fit import fit
+from shiftlab.training.scoring import Reuse, predict, scores
+from shiftlab.training.trainer import find_device
+
+
+class Execution:
+    """Building one finds the user's mistakes, before anything trains or any folder is made."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.device = find_device(plan.settings["trainer"])
+        self.environment = environment(self.device)
+        self.tracker: Tracker = factory("logger", plan.settings["logger"])()
+        self.given_teacher = load_model(plan.teacher_run.folder.model) if plan.teacher_run else None
+        rehearse(plan, self.given_teacher)
+
+    def run(self, tracked: TrackedRun) -> dict[str, Any]:
+        """Returns the entries of result.json that training decides."""
+        logger = self.tracker.start(tracked)
+        baseline = self._baseline()
+        outcome = self._train(baseline, logger)
+        if self.plan.teacher_run and self.plan.teacher_run.uses_target_labels:
+            outcome["selection"]["uses_target_labels"] = True
+        return outcome | self._test(baseline)
+
+    def _baseline(self) -> Net | None:
+        plan = self.plan
+        if plan.role == "start":
+            assert plan.pretraining
+            return pretrained_net(plan.pretraining, self.device, "the source-only model")
+        if plan.role != "teacher":
+            return None
+        teacher = self.given_teacher
+        if teacher is None:
+            assert plan.pretraining
+            teacher = pretrained_net(plan.pretraining, self.device, "the teacher")
+        self._introduce(teacher)
+        return teacher
+
+    def _introduce(self, teacher: Net) -> None:
+        parts = self.plan.run.task.src_val
+        labels = np.concatenate([part.labels for part in parts if part.labels is not None])
+        reuse: Reuse = "part" if self.plan.settings["augment"]["transform"] else "domain"
+        accuracy = scores(predict(teacher, parts, self.device, reuse), torch.from_numpy(labels))
+        name = teacher.architecture.trunk
+        say(f"The teacher, {name}, scores {accuracy['accuracy']:.1%} on source validation.")
+
+    def _train(self, baseline: Net | None, logger: Logger | None) -> dict[str, Any]:
+        plan, settings = self.plan, self.plan.settings
+        if plan.role == "result" and settings["validator"] == settings["pretrain"]["validator"]:
+            assert plan.pretraining
+            return train_as_run(
+                plan.pretraining, self.device, plan.folder, logger, settings["force"]
+            )
+        training = assemble(
+            plan.run,
+            self.device,
+            label=settings["method"]["name"],
+            source_only=baseline if plan.role == "start" else None,
+            teacher=baseline if plan.role == "teacher" else None,
+            target_labels=plan.target_labels,
+        )
+        return fit(training, plan.folder, logger)
+
+    def _test(self, baseline: Net | None) -> dict[str, Any]:
+        """Scores the saved file. Only this and the oracle read target labels."""
+        plan, task = self.plan, self.plan.run.task
+        labels, frozen = torch.from_numpy(plan.target_labels.test), plan.settings["model"]["frozen"]
+        net = load_model(plan.folder.model)
+        predictions = predict(net, task.test, self.device, "domain" if frozen else "nothing")
+        self.tracker.plot_confusion(predictions, labels, task.classes)
+        test = scores(predictions, labels)
+        if baseline is None:
+            return {"test": test, "baseline": test if plan.role == "result" else None}
+        reuse: Reuse = "domain" if frozen and plan.role == "start" else "part"
+        before = predict(baseline, task.test, self.device, reuse)
+        return {"test": test, "baseline": scores(before, labels)}

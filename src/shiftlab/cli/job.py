@@ -1,0 +1,112 @@
+"""One job's life: skip it, refuse it, or run it and record how it ended."""
+
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from omegaconf import OmegaConf
+
+from shiftlab.cli.plan import Plan, earlier_result, make_plan, run_folder, run_name
+from shiftlab.cli.record import blank_result, data_record
+from shiftlab.cli.settings import Settings, decisive, flatten
+from shiftlab.console import say
+from shiftlab.errors import DivergedError, ShiftlabError
+from shiftlab.fingerprint.content import digest
+from shiftlab.runs.folder import Result, RunFolder
+from shiftlab.storage import write_text
+
+if TYPE_CHECKING:
+    from shiftlab.cli.execute import Execution
+
+DIVERGENCE_REMEDY = "Lower the learning rate or the loss weights."
+
+
+def run_job(settings: Settings, sweep: str | None) -> tuple[RunFolder, Result]:
+    with _refusal_recorded(settings, sweep, None):
+        plan = make_plan(settings)
+    if result := _settled(plan):
+        return plan.folder, result
+
+    with _refusal_recorded(settings, sweep, plan):
+        from shiftlab.cli.execute import Execution  # imports torch, which takes seconds
+
+        execution = Execution(plan)
+    with plan.folder.lock():
+        # Again, since another process may have run it meanwhile.
+        return plan.folder, _settled(plan) or _run(plan, execution, sweep)
+
+
+def _settled(plan: Plan) -> Result | None:
+    """The earlier result, if running again would only repeat it."""
+    result = earlier_result(plan)
+    if not result or plan.settings["force"]:
+        return None
+    if result["status"] == "diverged":
+        raise DivergedError(f"This run diverged before, in {plan.folder.path}. {result['error']}")
+    if result := plan.folder.finished_result():
+        say("Already done; force=true trains it again.")
+    return result
+
+
+def _run(plan: Plan, execution: "Execution", sweep: str | None) -> Result:
+    from shiftlab.tracking.base import TrackedRun
+
+    folder, settings, started = plan.folder, plan.settings, time.perf_counter()
+    result = blank_result(settings, plan.run.hash)
+    result |= data_record(plan) | execution.environment
+    if settings["force"]:
+        folder.discard_training()
+    elif earlier := folder.read_result():
+        result |= {key: earlier[key] for key in ("tracking_id", "seconds")}
+    _begin(folder, result, settings)
+
+    name = f"{run_name(settings)}/seed{settings['seed']}"
+    try:
+        result |= execution.run(
+            TrackedRun(result["tracking_id"], name, folder.path, sweep, settings)
+        )
+        figures = {key: result[key] for key in ("selection", "test", "baseline", "train_seconds")}
+        execution.tracker.summarize({k.replace(".", "/"): v for k, v in flatten(figures).items()})
+        result["status"] = "ok"
+    except DivergedError as error:
+        result |= {"status": "diverged", "error": f"{error} {DIVERGENCE_REMEDY}"}
+        raise DivergedError(f"Training diverged in {folder.path}. {result['error']}") from error
+    except Exception as error:
+        result |= _failure(error)
+        raise
+    except BaseException:
+        result["status"] = "interrupted"
+        say(f"Interrupted. The same command resumes {folder.path}")
+        raise
+    finally:
+        result["seconds"] = round(result["seconds"] + time.perf_counter() - started, 2)
+        folder.write_result(result)
+        execution.tracker.finish(succeeded=result["status"] == "ok")
+    return result
+
+
+@contextmanager
+def _refusal_recorded(settings: Settings, sweep: str | None, plan: Plan | None) -> Iterator[None]:
+    """A sweep's job that cannot start still leaves a result, so that a report can count it."""
+    try:
+        yield
+    except Exception as error:
+        run_hash = plan.run.hash if plan else digest(decisive(settings))
+        folder = run_folder(settings, run_hash)
+        if sweep and not folder.path.exists():
+            with folder.lock():
+                _begin(folder, blank_result(settings, run_hash) | _failure(error), settings)
+        raise
+
+
+def _begin(folder: RunFolder, result: Result, settings: Settings) -> None:
+    folder.write_result(result)  # first, as it is what marks the folder as this run's
+    write_text(folder.config, OmegaConf.to_yaml(settings | {"force": False}))
+
+
+def _failure(error: Exception) -> Result:
+    known = isinstance(error, ShiftlabError)
+    message = str(error) if known else "".join(traceback.format_exception(error))
+    return {"status": "failed", "error": message}

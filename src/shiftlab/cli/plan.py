@@ -1,0 +1,154 @@
+"""What a job will do and where, worked out without importing torch."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from omegaconf import OmegaConf
+
+from shiftlab.cli.instantiate import factory
+from shiftlab.cli.settings import Settings, decisive, pretraining, targets
+from shiftlab.cli.teacher_run import TeacherRun
+from shiftlab.console import notice
+from shiftlab.data.decoding import without_unreadable
+from shiftlab.data.domain import Domain
+from shiftlab.data.task import TargetLabels, Task, build_task
+from shiftlab.errors import UserError, some
+from shiftlab.fingerprint.code import code_digest
+from shiftlab.fingerprint.content import digest
+from shiftlab.runs.folder import Result, RunFolder
+from shiftlab.storage import cache_root
+
+# With the config's `_target_`s, this reaches all the code that decides a result.
+ENGINE = "shiftlab.cli.execute"
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One training, and digests of all that decides its result."""
+
+    settings: Settings
+    task: Task
+    fingerprint: dict[str, Any]
+
+    @property
+    def hash(self) -> str:
+        return digest(self.fingerprint)
+
+    @property
+    def cache(self) -> RunFolder:
+        return RunFolder(cache_root() / "models" / self.hash)
+
+
+@dataclass(frozen=True)
+class Plan:
+    run: Stage
+    pretraining: Stage | None  # of the source-only model or the teacher
+    teacher_run: TeacherRun | None
+    domains: dict[str, Domain]
+    target_labels: TargetLabels
+    folder: RunFolder
+
+    @property
+    def settings(self) -> Settings:
+        return self.run.settings
+
+    @property
+    def role(self) -> Literal["start", "teacher", "result"] | None:
+        """What the pretrained model is to this run."""
+        return self.settings["pretrain"]["role"]
+
+
+def make_plan(settings: Settings) -> Plan:
+    data, role = settings["data"], settings["pretrain"]["role"]
+    teacher_run = None
+    if path := settings.get("teacher", {}).get("run"):
+        teacher_run = TeacherRun.open(path)
+        teacher_run.impose_splits(settings)
+
+    domains = {name: _read_domain(data, name) for name in (*data["source"], data["target"])}
+    task, labels = build_task(
+        [domains[name] for name in data["source"]],
+        domains[data["target"]],
+        split_seed=data["split_seed"],
+        test_whole_target=settings["protocol"]["test_whole_target"],
+    )
+
+    earlier, start = None, None
+    if teacher_run:
+        teacher_run.check_fits(task, data["name"], domains[data["target"]])
+        start = teacher_run.digest
+    elif role:
+        source = task.without_target()
+        earlier = _stage(pretraining(settings), source, source.digest, None)
+        start = earlier.hash
+    run = _stage(settings, task, digest(task.digest, labels.train, labels.test), start)
+    return Plan(run, earlier, teacher_run, domains, labels, run_folder(settings, run.hash))
+
+
+def run_folder(settings: Settings, run_hash: str) -> RunFolder:
+    if settings["out"]:
+        return RunFolder(Path(settings["out"]).expanduser())
+    return RunFolder(Path(settings["log_dir"], run_name(settings), run_hash[:10]).expanduser())
+
+
+def run_name(settings: Settings) -> str:
+    data = settings["data"]
+    task = f"{'+'.join(data['source'])}-to-{data['target']}"
+    return f"{data['name']}/{task}/{settings['method']['name']}"
+
+
+def earlier_result(plan: Plan) -> Result | None:
+    """What the folder says of this same run. An error if it holds anything else."""
+    folder, remedy = plan.folder, "Nothing was changed; choose another folder with out=."
+    if folder.holds_other_files():
+        raise UserError(f"{folder.path} already exists and is not a run folder. {remedy}")
+    result = folder.read_result()
+    if result and result["hash"] != plan.run.hash:
+        differences = some(_differences(plan, result), limit=5)
+        raise UserError(
+            f"{folder.path} holds another run, which differs in {differences}. {remedy}"
+        )
+    return result
+
+
+def _differences(plan: Plan, result: Result) -> list[str]:
+    if plan.folder.config.is_file():
+        saved: Any = OmegaConf.to_container(OmegaConf.load(plan.folder.config))
+        theirs, ours = decisive(saved), decisive(plan.settings)
+        if keys := [key for key in ours | theirs if ours.get(key) != theirs.get(key)]:
+            return keys
+    theirs, ours = result.get("fingerprint", {}), plan.run.fingerprint
+    return [f"its {part.replace('_', ' ')}" for part in ours if ours[part] != theirs.get(part)]
+
+
+def _stage(settings: Settings, task: Task, data_digest: str, start: str | None) -> Stage:
+    _check_frozen(settings)
+    kept = {key: value for key, value in settings.items() if key != "logger"}
+    own_package = settings["method"]["_target_"].partition(".")[0]
+    fingerprint = {
+        "config": digest(decisive(settings)),
+        "data": data_digest,
+        "code": code_digest([ENGINE, *targets(kept)], [own_package]),
+        "pretrained_model": start,
+    }
+    return Stage(settings, task, fingerprint)
+
+
+def _check_frozen(settings: Settings) -> None:
+    model = settings["model"]
+    if model["frozen"] and model["feature_layer"] == 0:
+        raise UserError("With a frozen trunk, model.feature_layer must be 6 or 8: 0 cannot train.")
+    if model["frozen"] and settings["augment"]["transform"]:
+        raise UserError("A frozen trunk sees each image once, so it takes only augment=identity.")
+
+
+def _read_domain(data: Settings, name: str) -> Domain:
+    known = data["domains"][name]
+    domain = factory("data.reader", data["reader"])().read(
+        name, [name, *known.get("spellings", ())]
+    )
+    found, published = len(domain.images), known.get("images")
+    if published not in (None, found):
+        notice(f"{name} has {found:,} images here; the published dataset has {published:,}.")
+    return without_unreadable(domain) if data["skip_unreadable"] else domain

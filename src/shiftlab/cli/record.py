@@ -1,0 +1,60 @@
+"""The part of result.json that is known before training."""
+
+import uuid
+from typing import Any
+
+from shiftlab.cli.plan import Plan
+from shiftlab.cli.settings import Settings
+from shiftlab.runs.folder import Result
+
+
+def blank_result(settings: Settings, run_hash: str) -> Result:
+    data = settings["data"]
+    return {
+        "status": "running",
+        "method": settings["method"]["name"],
+        "data": data["name"],
+        "source": data["source"],
+        "target": data["target"],
+        "seed": settings["seed"],
+        "seconds": 0.0,
+        "train_seconds": None,
+        "selection": None,
+        "test": None,
+        "baseline": None,
+        "error": None,
+        "family": settings["family"],
+        "protocol": settings["protocol"]["name"],
+        "model": settings["model"]["name"],
+        "split_seed": data["split_seed"],
+        "hash": run_hash,
+        "tracking_id": uuid.uuid4().hex[:16],
+    }
+
+
+def data_record(plan: Plan) -> Result:
+    task = plan.run.task
+    domains: dict[str, Any] = {
+        name: {"images": len(domain.images), "skipped": domain.skipped}
+        for name, domain in plan.domains.items()
+    }
+    for split in ("src_train", "src_val", "target_train", "test"):
+        for part in getattr(task, split):
+            domains[part.domain][split] = len(part.rows)
+
+    # Handed down from teacher to student, so that a leak is seen through any chain of them.
+    inherited = plan.teacher_run.result["learned_from"] if plan.teacher_run else {}
+    dataset = plan.settings["data"]["name"]
+    adapts = plan.settings["family"] == "adaptation" and plan.role != "result"
+    own = {"labels": task.src_train, "unlabeled": task.target_train if adapts else ()}
+    learned_from = {}
+    for kind, parts in own.items():
+        seen = [{"data": dataset, "domain": p.domain, "images": p.images.digest} for p in parts]
+        learned_from[kind] = seen + [each for each in inherited.get(kind, []) if each not in seen]
+
+    return {
+        "fingerprint": plan.run.fingerprint,
+        "classes": task.classes,
+        "domains": domains,
+        "learned_from": learned_from,
+    }

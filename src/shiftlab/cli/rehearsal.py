@@ -1,0 +1,44 @@
+"""Builds a plan's parts around untrained nets, so that a mistake shows before pretraining does."""
+
+from shiftlab.cli.assemble import (
+    build_augment,
+    build_method,
+    build_validators,
+    new_net,
+    preprocessing,
+)
+from shiftlab.cli.plan import Plan, Stage
+from shiftlab.console import notice
+from shiftlab.data.pixels import Pixels
+from shiftlab.errors import UserError
+from shiftlab.models.net import Net
+from shiftlab.models.trunks import check_trunk
+
+
+def rehearse(plan: Plan, teacher: Net | None) -> None:
+    if plan.pretraining:
+        net = _rehearse_stage(plan.pretraining, teacher=None)
+        teacher = net if plan.role == "teacher" else None
+    _rehearse_stage(plan.run, teacher)
+    build_validators(plan.settings, plan.target_labels)
+
+    from_scratch = [plan.pretraining] if plan.role == "start" else [plan.pretraining, plan.run]
+    for model in (stage.settings["model"] for stage in from_scratch if stage):
+        if model["frozen"] and not model["pretrained"]:
+            notice(f"the trunk {model['name']} is frozen at random weights.")
+    for domain in plan.domains.values():
+        Pixels(domain.images, preprocessing(plan.settings))
+
+
+def _rehearse_stage(stage: Stage, teacher: Net | None) -> Net:
+    settings, model = stage.settings, stage.settings["model"]
+    check_trunk(model["name"], model["pretrained"])
+    net = new_net(stage, pretrained=False)
+    method = build_method(settings, net.without_trunk() if model["frozen"] else net, teacher)
+    build_augment(settings)
+    try:
+        method.configure_optimizers()
+    except (TypeError, ValueError) as error:
+        name = settings["method"]["name"]
+        raise UserError(f"Cannot optimize {name} with this model and optimizer: {error}") from error
+    return net

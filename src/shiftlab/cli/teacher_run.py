@@ -1,0 +1,70 @@
+"""teacher.run: a finished run as the teacher, and what the student inherits from it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from shiftlab.cli.settings import Settings
+from shiftlab.console import notice
+from shiftlab.data.domain import Domain
+from shiftlab.data.task import Task
+from shiftlab.errors import UserError, some
+from shiftlab.fingerprint.content import digest, file_digest
+from shiftlab.runs.folder import Result, RunFolder
+
+
+@dataclass(frozen=True)
+class TeacherRun:
+    folder: RunFolder
+    result: Result
+
+    @classmethod
+    def open(cls, path: str) -> Self:
+        folder = RunFolder(Path(path).expanduser())
+        if result := folder.finished_result():
+            return cls(folder, result)
+        if not folder.path.exists():
+            problem = "does not exist"
+        elif not (result := folder.read_result()):
+            problem = "is not a run folder"
+        elif result["status"] == "ok":
+            problem = f"has lost its {folder.model.name}"
+        else:
+            problem = f"is a run whose status is '{result['status']}'"
+        raise UserError(f"teacher.run={path} {problem}. Give the folder of a finished run.")
+
+    @property
+    def digest(self) -> str:
+        inherited = self.uses_target_labels, self.result["learned_from"]
+        return digest(file_digest(self.folder.model), inherited)
+
+    @property
+    def uses_target_labels(self) -> bool:
+        return self.result["selection"]["uses_target_labels"]
+
+    def impose_splits(self, settings: Settings) -> None:
+        """Otherwise the student would validate or test on images that its teacher trained on."""
+        data, split_seed = settings["data"], self.result["split_seed"]
+        if data["split_seed"] != split_seed:
+            notice(f"using the teacher's data.split_seed={split_seed}.")
+            data["split_seed"] = split_seed
+        if self._among("unlabeled", data["name"], data["target"]):
+            settings["protocol"]["test_whole_target"] = False
+
+    def check_fits(self, task: Task, dataset: str, target: Domain) -> None:
+        if odd := sorted(set(task.classes) ^ set(self.result["classes"])):
+            raise UserError(
+                f"The teacher was trained on data={self.result['data']}, whose classes differ from "
+                f"those of data={dataset} in: {some(odd)}. Use the teacher's data."
+            )
+        if self._among("labels", dataset, target.name, target.images.digest):
+            raise UserError(
+                f"The teacher learned from the labels of {target.name}, so a test on it would "
+                f"flatter the student. Use data.target={self.result['target']}, or another teacher."
+            )
+
+    def _among(self, kind: str, dataset: str, domain: str, images: str | None = None) -> bool:
+        return any(
+            (seen["data"], seen["domain"]) == (dataset, domain) or seen["images"] == images
+            for seen in self.result["learned_from"][kind]
+        )

@@ -1,0 +1,132 @@
+"""`shiftlab train`: hands the overrides to Hydra, which calls `Job` once per configuration."""
+
+import os
+import signal
+import sys
+import tempfile
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import hydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.errors import HydraException
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from shiftlab.cli.arguments import Arguments, parse_arguments, quoted
+from shiftlab.cli.config import CONF, check_choices, explain, register_resolvers
+from shiftlab.cli.job import run_job
+from shiftlab.cli.plan import earlier_result, make_plan
+from shiftlab.cli.settings import Settings, effective
+from shiftlab.cli.summary import print_summary
+from shiftlab.console import complain, notice, say, stdout
+from shiftlab.errors import ShiftlabError, UserError
+
+# A saved config.yaml has no hydra section, and Hydra's defaults would litter the current folder.
+PLAIN_HYDRA = (
+    "hydra.run.dir=. hydra.output_subdir=null hydra/job_logging=none hydra/hydra_logging=none"
+)
+PRETRAINING_KEYS = "steps", "validations", "optimizer", "scheduler", "augment", "data.batch_size"
+
+
+class JobFailedError(Exception):
+    """The job has already said why."""
+
+
+def main(words: list[str]) -> int:
+    arguments = parse_arguments(words)
+    check_choices(arguments)
+    register_resolvers()
+    if arguments.config_path:
+        arguments = replace(arguments, overrides=[*PLAIN_HYDRA.split(), *arguments.overrides])
+    try:
+        if arguments.dry_run:
+            with tempfile.TemporaryDirectory() as scratch:
+                local = [
+                    word for word in arguments.overrides if "launcher" not in word.split("=")[0]
+                ]
+                overrides = [*local, f"hydra.sweep.dir={quoted(scratch)}"]
+                _launch(list_job, replace(arguments, overrides=overrides))
+        else:
+            _launch(train_job, arguments)
+    except JobFailedError:
+        if arguments.multirun:
+            complain("Some jobs of the sweep failed, as shown above. The others were not affected.")
+        return 1
+    except HydraException as error:
+        raise explain(error, arguments) from error
+    return 0
+
+
+def train_job(config: DictConfig) -> None:
+    hydra_config = HydraConfig.get()
+    sweep = None
+    if hydra_config.mode == RunMode.MULTIRUN:
+        sweep = f"sweep-{Path(hydra_config.sweep.dir).name}"
+        say(f"Job {hydra_config.job.num + 1}: {' '.join(hydra_config.overrides.task)}")
+    with _errors_reported():
+        print_summary(*run_job(_settings(config), sweep))
+
+
+def list_job(config: DictConfig) -> None:
+    with _errors_reported():
+        plan = make_plan(_settings(config))
+        result = earlier_result(plan)
+        state = "done" if plan.folder.finished_result() else "to do"
+        if result and result["status"] != "ok":
+            state = result["status"]
+        stdout.print(
+            f"{state:<11} {plan.folder.path}  {' '.join(HydraConfig.get().overrides.task)}"
+        )
+
+
+def _launch(job: Any, arguments: Arguments) -> None:
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # or Hydra prints errors itself, with a traceback
+    argv, sys.argv = sys.argv, ["shiftlab train", *arguments.for_hydra()]
+    # Lightning alone would answer SIGTERM with exit code 0.
+    handler = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        hydra.main(str(CONF), "config", version_base="1.3")(job)()
+    finally:
+        sys.argv = argv
+        signal.signal(signal.SIGTERM, handler)
+
+
+def _settings(config: DictConfig) -> Settings:
+    register_resolvers()  # A launcher may have moved the job to a new process.
+    hydra_config = HydraConfig.get()
+    for source in hydra_config.runtime.config_sources:
+        if source.provider == "command-line" and source.path not in sys.path:
+            sys.path.append(source.path)  # --config-dir may hold a method's code too
+    try:
+        values: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    except OmegaConfBaseException as error:
+        raise UserError(f"Cannot resolve the config: {error}") from error
+
+    if values["pretrain"]["role"] == "result":
+        for override in hydra_config.overrides.task:
+            if override.lstrip("+").startswith(PRETRAINING_KEYS):
+                notice(f"{override} does not apply to source_only, which pretrain.* configures.")
+    return effective(values)
+
+
+@contextmanager
+def _errors_reported() -> Iterator[None]:
+    """Say at once why a job failed: Hydra would keep all but a sweep's first error to itself."""
+    try:
+        yield
+    except (ShiftlabError, OSError) as error:
+        complain(str(error))
+        raise JobFailedError from None
+    except Exception:
+        traceback.print_exc()
+        raise JobFailedError from None
+    except SystemExit as exit:
+        if isinstance(exit.__context__, KeyboardInterrupt):  # Lightning turns Ctrl-C into exit(1).
+            raise KeyboardInterrupt from None
+        raise

@@ -1,0 +1,48 @@
+"""What the user sees while a command works."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+SECONDS_BETWEEN_PLAIN_LINES = 20
+
+# Paths and class names are the user's text: never markup, and never broken across lines.
+stdout = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+stderr = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
+
+
+def say(message: str) -> None:
+    stderr.print(message)
+
+
+def notice(message: str) -> None:
+    stderr.print(f"Note: {message}", style="yellow")
+
+
+def complain(message: str) -> None:
+    stderr.print(f"Error: {message}", style="red")
+
+
+@contextmanager
+def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
+    """Yield a function that takes the amount done: a bar on a terminal, plain lines elsewhere."""
+    if stderr.is_terminal:
+        text = TextColumn("{task.description}", markup=False)
+        columns = text, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+        with Progress(*columns, console=stderr, transient=True, refresh_per_second=4) as bar:
+            task = bar.add_task(label, total=total, completed=done)
+            yield lambda done: bar.update(task, completed=done)
+        return
+
+    last_line = time.monotonic()
+
+    def report(done: int) -> None:
+        nonlocal last_line
+        if time.monotonic() - last_line >= SECONDS_BETWEEN_PLAIN_LINES:
+            last_line = time.monotonic()
+            say(f"{label}: {done}/{total}")
+
+    yield report

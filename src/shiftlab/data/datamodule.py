@@ -1,0 +1,87 @@
+"""The DataModule that serves every dataset under both protocols."""
+
+from collections.abc import Collection
+from typing import Any
+
+from pytorch_lightning import LightningDataModule
+from torch import Tensor
+from torch.utils.data import DataLoader
+
+from shiftlab.data.batches import EvalBatches, OpenInputs, Split, TrainBatches
+from shiftlab.data.pixels import Augment, unit_range
+from shiftlab.data.sampling import Sampler
+from shiftlab.data.task import Task
+from shiftlab.types import SplitName
+
+
+def validation_steps(steps: int, count: int) -> list[int]:
+    """Up to `count` evenly spaced steps, the last step among them."""
+    return sorted({-(-steps * n // count) for n in range(1, count + 1)})
+
+
+class ShiftDataModule(LightningDataModule):
+    """A Lightning epoch is the stretch of steps from one validation to the next.
+
+    So the last step is always validated, and every checkpoint lies between epochs, where
+    Lightning resumes exactly. The module's `current_step` says which stretch comes next.
+    """
+
+    def __init__(
+        self,
+        *,
+        task: Task,
+        inputs: OpenInputs,
+        teacher_inputs: OpenInputs | None,
+        with_target: bool,
+        validated: Collection[SplitName],
+        sampler: Sampler,
+        augment: Augment | None,
+        batch_size: int,
+        eval_batch_size: int,
+        steps: int,
+        validations: int,
+        seed: int,
+        workers: int,
+    ) -> None:
+        super().__init__()
+        self.stops, self.workers = validation_steps(steps, validations), workers
+        self.eval_batches = [
+            EvalBatches(name, Split(getattr(task, name), inputs), eval_batch_size)
+            for name in sorted(validated)
+        ]
+        self.train_batches = TrainBatches(
+            source=Split(task.src_train, inputs),
+            target=Split(task.target_train, inputs) if with_target else None,
+            teacher_source=Split(task.src_train, teacher_inputs) if teacher_inputs else None,
+            sampler=sampler,
+            augment=augment,
+            batch_size=batch_size,
+            seed=seed,
+        )
+
+    def train_dataloader(self) -> DataLoader:
+        assert self.trainer is not None
+        module: Any = self.trainer.lightning_module
+        start = module.current_step
+        stop = next((stop for stop in self.stops if stop > start), start)
+        return DataLoader(
+            self.train_batches,
+            sampler=range(start, stop),
+            batch_size=None,
+            collate_fn=_as_it_is,
+            num_workers=self.workers,
+            pin_memory=module.device.type == "cuda",
+        )
+
+    def val_dataloader(self) -> list[DataLoader]:
+        return [
+            DataLoader(batches, batch_size=None, collate_fn=_as_it_is)
+            for batches in self.eval_batches
+        ]
+
+    def on_after_batch_transfer(self, batch: Any, dataloader_idx: int) -> Any:
+        return batch._make(unit_range(v) if isinstance(v, Tensor) else v for v in batch)
+
+
+def _as_it_is(batch: Any) -> Any:
+    return batch

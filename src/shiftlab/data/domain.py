@@ -1,0 +1,101 @@
+"""What a reader returns: a domain's images and their class names."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from PIL import Image
+
+from shiftlab.errors import UserError
+from shiftlab.fingerprint.content import digest, files_digest
+from shiftlab.preprocessing import open_image
+
+
+class Images(Protocol):
+    def __len__(self) -> int: ...
+
+    def open(self, row: int) -> Image.Image:
+        """In RGB."""
+
+    def describe(self, row: int) -> str:
+        """How a message names the image."""
+
+    @property
+    def digest(self) -> str:
+        """Changes with the content or the order, and not with the location."""
+
+
+class ImageFiles:
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self.paths = paths
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def open(self, row: int) -> Image.Image:
+        return open_image(self.paths[row])
+
+    def describe(self, row: int) -> str:
+        return str(self.paths[row])
+
+    @cached_property
+    def digest(self) -> str:
+        try:
+            return files_digest(self.paths)
+        except FileNotFoundError as error:
+            raise UserError(f"The image {error.filename} does not exist.") from error
+
+
+class ImageArray:
+    """uint8 pixels of shape (N, H, W) or (N, H, W, 3)."""
+
+    def __init__(self, pixels: np.ndarray) -> None:
+        self.pixels = pixels
+
+    def __len__(self) -> int:
+        return len(self.pixels)
+
+    def open(self, row: int) -> Image.Image:
+        return Image.fromarray(self.pixels[row]).convert("RGB")
+
+    def describe(self, row: int) -> str:
+        return f"image {row}"
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(self.pixels)
+
+
+class ImageSubset:
+    def __init__(self, images: Images, rows: np.ndarray) -> None:
+        self.images, self.rows = images, rows
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def open(self, row: int) -> Image.Image:
+        return self.images.open(self.rows[row])
+
+    def describe(self, row: int) -> str:
+        return self.images.describe(self.rows[row])
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(self.images.digest, self.rows)
+
+
+@dataclass(frozen=True)
+class Domain:
+    name: str
+    images: Images
+    labels: np.ndarray  # class names, never numbers: numbering differs between copies of a dataset
+    held_out: np.ndarray | None = None  # a mask, if the dataset has an official test split
+    skipped: int = 0  # unreadable images that were left out
+
+
+class Reader(Protocol):
+    def read(self, domain: str, spellings: Sequence[str]) -> Domain:
+        """`spellings` are the names that the domain may have on disk."""

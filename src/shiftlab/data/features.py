@@ -1,0 +1,68 @@
+"""A fixed trunk's features, computed once per image."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from shiftlab.console import progress
+from shiftlab.data.pixels import Augment, Pixels, unit_range
+from shiftlab.fingerprint.code import code_digest
+from shiftlab.fingerprint.content import digest
+from shiftlab.models.files import weights_digest
+from shiftlab.models.net import Net
+from shiftlab.storage import cached_file
+
+
+def run_trunk(
+    trunk: nn.Module, pixels: Pixels, rows: np.ndarray, device: torch.device
+) -> Iterator[Tensor]:
+    """Features batch by batch, in float32 and eval mode: as the saved model will compute them."""
+    was_training = trunk.training
+    trunk.eval().to(device)
+    size = pixels.preprocessing.eval_batch_size
+    with progress("Running the trunk", len(rows)) as report:
+        for start in range(0, len(rows), size):
+            with torch.no_grad():
+                features = trunk(unit_range(pixels.take(rows[start : start + size]).to(device)))
+            yield features.cpu()
+            report(start + len(features))
+    trunk.train(was_training).cpu()
+
+
+class Features:
+    """The cached features of `rows`, by default of all images."""
+
+    def __init__(
+        self, net: Net, pixels: Pixels, device: torch.device, rows: np.ndarray | None = None
+    ) -> None:
+        self.rows = np.arange(pixels.count) if rows is None else np.sort(rows)
+
+        def write(path: Path) -> None:
+            with path.open("wb") as file:
+                for features in run_trunk(net.trunk, pixels, self.rows, device):
+                    file.write(features.numpy().tobytes())
+
+        trunk = net.architecture.trunk, weights_digest(net.trunk)
+        key = digest(trunk, pixels.digest, self.rows, device.type, code_digest([__name__]))
+        self.path = cached_file(f"features/{key}.bin", write)
+        self._map()
+
+    def take(self, rows: np.ndarray, augment: Augment | None = None) -> Tensor:
+        assert augment is None, "cached features cannot be augmented"
+        return torch.from_numpy(self._values[np.searchsorted(self.rows, rows)])
+
+    def _map(self) -> None:
+        values = np.memmap(self.path, dtype=np.float32, mode="r")
+        self._values = np.asarray(values).reshape(len(self.rows), -1)
+
+    # A spawned worker maps the file itself instead of receiving a copy of it.
+
+    def __getstate__(self) -> tuple[Path, np.ndarray]:
+        return self.path, self.rows
+
+    def __setstate__(self, state: tuple[Path, np.ndarray]) -> None:
+        self.path, self.rows = state
+        self._map()

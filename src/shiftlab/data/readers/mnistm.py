@@ -1,0 +1,60 @@
+"""MNIST (LeCun et al. 1998) and MNIST-M (Ganin et al. 2016), with their official test splits."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from shiftlab.data.domain import Domain, ImageArray, ImageFiles, Images
+from shiftlab.data.readers.locate import locate
+from shiftlab.errors import UserError
+
+LIST_LINE = re.compile(r"(?P<file>.+?)\s+(?P<digit>\d)")
+
+
+@dataclass(frozen=True, kw_only=True)
+class MNISTM:
+    root: str
+
+    def read(self, domain: str, spellings: Sequence[str]) -> Domain:
+        images: Images
+        if domain == "mnist":
+            folder = locate("MNIST", self.root, ["MNIST/raw", "mnist/raw"])
+            (x_train, train), (x_test, test) = _read_idx(folder, "train"), _read_idx(folder, "t10k")
+            images = ImageArray(np.concatenate([x_train, x_test]))
+        else:
+            folder = locate("MNIST-M", self.root, ["mnist_m"])
+            (f_train, train), (f_test, test) = (
+                _read_list(folder, "train"),
+                _read_list(folder, "test"),
+            )
+            images = ImageFiles(f_train + f_test)
+        held_out = np.arange(len(images)) >= len(train)
+        return Domain(domain, images, np.concatenate([train, test]).astype("U1"), held_out)
+
+
+def _read_idx(folder: Path, split: str) -> tuple[np.ndarray, np.ndarray]:
+    images = locate("MNIST's unpacked images", str(folder), [f"{split}-images-idx3-ubyte"])
+    labels = locate("MNIST's unpacked labels", str(folder), [f"{split}-labels-idx1-ubyte"])
+    pixels, digits = np.fromfile(images, np.uint8)[16:], np.fromfile(labels, np.uint8)[8:]
+    if len(pixels) != 28 * 28 * len(digits) or not len(digits):
+        raise UserError(f"{images} or {labels.name} is damaged: their lengths do not match.")
+    return pixels.reshape(-1, 28, 28), digits
+
+
+def _read_list(folder: Path, split: str) -> tuple[list[Path], np.ndarray]:
+    listing = locate("MNIST-M's labels", str(folder), [f"mnist_m_{split}_labels.txt"])
+    images = folder / f"mnist_m_{split}"
+    paths, digits = [], []
+    lines = listing.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    for number, line in enumerate(lines, start=1):
+        if match := LIST_LINE.fullmatch(line.strip()):
+            paths.append(images / match["file"])
+            digits.append(int(match["digit"]))
+        elif line.strip():
+            raise UserError(
+                f"{listing}, line {number}: expected '<file> <digit>' in UTF-8, found {line!r}."
+            )
+    return paths, np.array(digits, dtype=np.uint8)

@@ -1,0 +1,1 @@
+"""Digests of values, files and code: the keys of caches and the names of runs."""

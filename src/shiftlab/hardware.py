@@ -1,0 +1,24 @@
+"""Choices that follow from the machine."""
+
+import torch
+
+# Below this size a step is mostly overhead, and casting to bf16 costs more than it saves.
+MIN_PARAMETERS_FOR_BF16 = 1_000_000
+
+
+def has_native_bf16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def fastest_precision(device: torch.device, parameters: int) -> str:
+    worthwhile = parameters >= MIN_PARAMETERS_FOR_BF16 and has_native_bf16(device)
+    return "bf16-mixed" if worthwhile else "32-true"
+
+
+def seed_torch(seed: int, device: torch.device | None = None) -> None:
+    if device is None or device.type == "cpu":
+        torch.default_generator.manual_seed(seed)  # torch.manual_seed is too slow for every step
+    else:
+        torch.manual_seed(seed)

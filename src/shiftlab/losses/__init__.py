@@ -1,0 +1,1 @@
+"""Losses as plain functions: tensors in, a scalar out."""

@@ -1,0 +1,31 @@
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from shiftlab.losses.precision import full_precision
+
+SOURCE, TARGET = 0.0, 1.0
+
+
+class _Reversal(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: float) -> Tensor:
+        ctx.weight = weight
+        return x.view_as(x)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        return -ctx.weight * gradients[0], None
+
+
+def reverse_gradient(x: Tensor, weight: float) -> Tensor:
+    """The identity, with its gradient multiplied by −weight."""
+    return _Reversal.apply(x, weight)
+
+
+@full_precision
+def domain_bce(logits: Tensor, domain: float) -> Tensor:
+    """Mean binary cross-entropy of a critic's logits against SOURCE or TARGET."""
+    return binary_cross_entropy_with_logits(logits, torch.full_like(logits, domain))

@@ -1,0 +1,19 @@
+from typing import Any
+
+from torch import Tensor
+
+from shiftlab.losses.confusion import class_confusion
+from shiftlab.methods.uda.base import UDAModule
+from shiftlab.types import Losses, Output
+
+
+class MCC(UDAModule):
+    """Jin et al. 2020: L = w_y CE + w confusion(target logits / T)."""
+
+    def __init__(self, *, mcc_weight: float, temperature: float, **base: Any) -> None:
+        super().__init__(**base)
+        self.mcc_weight, self.temperature = mcc_weight, temperature
+
+    def losses(self, src: Output, tgt: Output, y: Tensor) -> Losses:
+        mcc = self.mcc_weight * class_confusion(tgt.logits, self.temperature)
+        return super().losses(src, tgt, y) | {"mcc": mcc}

@@ -1,0 +1,51 @@
+"""model.safetensors: weights, with the architecture as JSON in the header. It holds no code."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor, nn
+
+from shiftlab.errors import UserError
+from shiftlab.fingerprint.content import digest
+from shiftlab.models.net import Architecture, Net, build_net
+from shiftlab.storage import replacing
+
+FORMAT = 1
+
+
+def snapshot(module: nn.Module) -> dict[str, Tensor]:
+    """A copy of the weights and buffers that further training leaves alone."""
+    return {
+        name: value.to("cpu", memory_format=torch.contiguous_format, copy=True)
+        for name, value in module.state_dict().items()
+    }
+
+
+def weights_digest(module: nn.Module) -> str:
+    return digest(*(value.cpu().numpy() for value in module.state_dict().values()))
+
+
+def save_model(path: Path, architecture: Architecture, weights: Mapping[str, Tensor]) -> None:
+    # One entry, as safetensors shuffles several and equal models should be equal files.
+    header = {"shiftlab": json.dumps({"format": FORMAT, "architecture": architecture.to_dict()})}
+    with replacing(path) as partial:
+        partial.write_bytes(save(dict(weights), header))
+
+
+def load_model(path: Path) -> Net:
+    """The saved Net, on the CPU and in eval mode. It needs no download."""
+    try:
+        with safe_open(path, "pt") as file:
+            header = json.loads((file.metadata() or {})["shiftlab"])
+            weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except (OSError, SafetensorError, KeyError, ValueError) as error:
+        raise UserError(f"{path} is not a readable shiftlab model ({error}).") from error
+    if header["format"] > FORMAT:
+        raise UserError(f"{path} was written by a newer shiftlab. Upgrade to read it.")
+    net = build_net(Architecture.from_dict(header["architecture"]))
+    net.load_state_dict(weights)
+    return net.eval()

@@ -1,0 +1,70 @@
+"""A run folder: its files, and the rules that keep one run from overwriting another."""
+
+import json
+import shutil
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+from shiftlab.errors import UserError
+from shiftlab.storage import locked, replacing, write_text
+
+FORMAT = 1
+Result = dict[str, Any]
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config = path / "config.yaml"
+        self.result = path / "result.json"
+        self.history = path / "history.csv"
+        self.model = path / "model.safetensors"
+        self.checkpoint = path / "last.ckpt"
+
+    def lock(self) -> AbstractContextManager[None]:
+        return locked(self.path / ".lock")
+
+    def read_result(self) -> Result | None:
+        if not self.result.is_file():
+            return None
+        try:
+            result = json.loads(self.result.read_bytes())
+            newer, _, _ = result["format"] > FORMAT, result["status"], result["hash"]
+        except (ValueError, KeyError, TypeError) as error:
+            raise UserError(f"{self.result} is not the result of a shiftlab run.") from error
+        if newer:
+            raise UserError(f"{self.path} was written by a newer shiftlab. Upgrade to read it.")
+        return result
+
+    def write_result(self, result: Result) -> None:
+        text = json.dumps(
+            {"format": FORMAT} | result, indent=2, ensure_ascii=False, allow_nan=False
+        )
+        write_text(self.result, text + "\n")
+
+    def finished_result(self) -> Result | None:
+        result = self.read_result()
+        return result if result and result["status"] == "ok" and self.model.is_file() else None
+
+    def holds_other_files(self) -> bool:
+        """Whether it is in use for something that is not a run."""
+        if not self.path.is_dir():
+            return self.path.exists()
+        visible = any(not entry.name.startswith(".") for entry in self.path.iterdir())
+        return visible and not self.result.exists()
+
+    def discard_training(self) -> None:
+        for file in self._training_files():
+            file.unlink(missing_ok=True)
+
+    def copy_training_from(self, other: "RunFolder") -> None:
+        for theirs, ours in zip(other._training_files(), self._training_files(), strict=True):
+            with replacing(ours) as partial:
+                shutil.copyfile(theirs, partial)
+
+    def has_training(self) -> bool:
+        return all(file.is_file() for file in self._training_files())
+
+    def _training_files(self) -> tuple[Path, ...]:
+        return self.checkpoint, self.history, self.model

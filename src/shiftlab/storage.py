@@ -1,0 +1,64 @@
+"""Files that are either whole or absent, and the cache that is made of them."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from platformdirs import user_cache_path
+
+from shiftlab.console import say
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a sibling to write; it takes the place of `path` once it is complete and on disk.
+
+    The caller holds a lock, so one name serves, and a killed writer's remains are reused.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".partial-{path.name}")
+    try:
+        yield partial
+        with partial.open("r+b") as file:
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as partial:
+        partial.write_text(text, encoding="utf-8")
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Hold the lock file `path`. The system releases it if the process dies."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path)
+    try:
+        lock.acquire(timeout=2)
+    except Timeout:
+        say(f"Waiting for another process that is writing in {path.parent}")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def cache_root() -> Path:
+    return Path(os.environ.get("SHIFTLAB_CACHE") or user_cache_path("shiftlab")).expanduser()
+
+
+def cached_file(name: str, write: Callable[[Path], object]) -> Path:
+    """The cache's file `name`, written by one process if it does not exist yet."""
+    path = cache_root() / name
+    if not path.exists():
+        with locked(path.with_name(f".lock-{path.name}")):
+            if not path.exists():
+                with replacing(path) as partial:
+                    write(partial)
+    return path

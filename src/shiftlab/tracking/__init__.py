@@ -1,0 +1,1 @@
+"""Where a run's curves and final figures go."""

@@ -1,0 +1,101 @@
+"""Weights & Biases: online only if the user has set it up, and never with a prompt."""
+
+import os
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import wandb
+from pytorch_lightning.loggers import Logger, WandbLogger
+from requests.utils import get_netrc_auth
+from torch import Tensor
+
+from shiftlab.console import notice, say
+from shiftlab.errors import UserError, unknown_name
+from shiftlab.tracking.base import TrackedRun, Tracker
+
+MODES = "online", "offline", "disabled"
+
+
+class WandbTracker(Tracker):
+    run: wandb.Run | None = None
+
+    def __init__(
+        self,
+        *,
+        project: str,
+        entity: str | None,
+        group: str | None,
+        tags: list[str],
+        timeout: float,
+    ) -> None:
+        os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+        self.mode = choose_mode()
+        try:
+            self.settings = wandb.Settings(
+                project=project,
+                entity=entity,
+                run_tags=tuple(map(str, tags)),
+                init_timeout=timeout,
+                silent=True,
+                console="off",
+                x_disable_stats=self.mode != "online",
+            )
+        except (wandb.Error, ValueError) as error:
+            raise UserError(f"W&B refuses the logger settings: {error}") from error
+        self.group = group
+
+    def start(self, run: TrackedRun) -> Logger:
+        try:
+            self.run = self._init(run, self.mode)
+        except wandb.Error as error:
+            if self.mode != "online":
+                raise
+            notice(f"W&B did not accept the run ({type(error).__name__}), so it is kept offline.")
+            wandb.teardown()
+            self.run = self._init(run, "offline")
+        self.run.define_metric("*", step_metric="trainer/global_step")
+        return WandbLogger(experiment=self.run)
+
+    def _init(self, run: TrackedRun, mode: Any) -> wandb.Run:
+        return wandb.init(
+            mode=mode,
+            id=run.id,
+            resume="allow" if mode == "online" else None,
+            name=run.name,
+            group=self.group or run.sweep,
+            dir=run.folder,
+            config=run.config,
+            settings=self.settings,
+        )
+
+    def summarize(self, figures: dict[str, Any]) -> None:
+        assert self.run
+        self.run.summary.update(figures)
+
+    def plot_confusion(self, predictions: Tensor, labels: Tensor, classes: Sequence[str]) -> None:
+        assert self.run
+        plot = wandb.plot.confusion_matrix(
+            y_true=labels.tolist(), preds=predictions.tolist(), class_names=classes, title="Test"
+        )
+        self.run.log({"test/confusion": plot})
+
+    def finish(self, succeeded: bool) -> None:
+        if not self.run:
+            return
+        run, self.run = self.run, None
+        folder, offline, url = str(Path(run.dir).parent), run.offline, run.settings.run_url
+        run.finish(exit_code=int(not succeeded))  # or the next job would be given this run
+        if self.mode != "disabled":
+            upload = f"offline; upload it with: wandb sync {shlex.quote(os.path.relpath(folder))}"
+            say(f"W&B run: {upload if offline else url}")
+
+
+def choose_mode() -> str:
+    mode = os.environ.get("WANDB_MODE") or wandb.setup().settings.mode  # `wandb offline` sets it
+    if mode not in MODES:
+        raise unknown_name("WANDB_MODE", mode, MODES)
+    server = wandb.setup().settings.base_url
+    has_key = os.environ.get("WANDB_API_KEY") or get_netrc_auth(server)
+    return "offline" if mode == "online" and not has_key else mode

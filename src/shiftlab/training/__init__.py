@@ -1,0 +1,1 @@
+"""One training, from its first batch to its tested model."""

@@ -1,0 +1,39 @@
+"""Scoring a saved model on a split, in float32 whatever precision trained it."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import torch
+from torch import Tensor
+
+from shiftlab.data.features import Features, run_trunk
+from shiftlab.data.pixels import Pixels
+from shiftlab.data.task import Part
+from shiftlab.models.net import Net
+from shiftlab.validators.accuracy import macro_accuracy, micro_accuracy
+
+# How much of the trunk's work other runs will want again: none, this split's, or the domain's.
+Reuse = Literal["nothing", "part", "domain"]
+
+
+@torch.no_grad()
+def predict(net: Net, parts: Sequence[Part], device: torch.device, reuse: Reuse) -> Tensor:
+    classifier, predictions = net.eval().without_trunk(), []
+    for part in parts:
+        pixels = Pixels(part.images, net.architecture.preprocessing)
+        if reuse == "nothing":
+            batches = run_trunk(net.trunk, pixels, part.rows, device)
+        else:
+            cached = Features(net, pixels, device, part.rows if reuse == "part" else None)
+            batches = iter([cached.take(part.rows)])
+        predictions += [classifier(features).logits.argmax(dim=1) for features in batches]
+    return torch.cat(predictions)
+
+
+def scores(predictions: Tensor, labels: Tensor) -> dict[str, Any]:
+    return {
+        "n": len(labels),
+        "accuracy": micro_accuracy(predictions, labels),
+        "macro_accuracy": macro_accuracy(predictions, labels),
+        "worst_group_accuracy": None,  # defined only for a dataset with a spurious attribute
+    }

@@ -1,0 +1,39 @@
+"""What passes between data, methods and validators.
+
+An `x` holds RGB images in [0, 1] of shape (N, 3, H, W), or their cached features if the trunk is
+frozen. No batch has a field that could carry a target label.
+"""
+
+from typing import Literal, NamedTuple
+
+from torch import Tensor
+
+Losses = dict[str, Tensor]
+SplitName = Literal["src_train", "src_val", "target_train"]
+
+
+class Output(NamedTuple):
+    logits: Tensor
+    features: Tensor
+
+
+class Batch(NamedTuple):
+    """Labeled source images."""
+
+    x: Tensor
+    y: Tensor
+    domain: Tensor
+    ids: Tensor  # rows of the training split, unique across its domains
+    x_teacher: Tensor | None = None  # the cached features of the teacher's trunk
+
+
+class UDABatch(NamedTuple):
+    x_src: Tensor
+    y_src: Tensor
+    x_tgt: Tensor
+    ids_tgt: Tensor  # rows of target_train, for memory banks and pseudo-labels
+
+
+class EvalBatch(NamedTuple):
+    x: Tensor
+    split: SplitName

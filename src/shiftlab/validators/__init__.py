@@ -1,0 +1,1 @@
+"""Callbacks that score checkpoints, and the rule that chooses among them."""

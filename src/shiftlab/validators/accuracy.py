@@ -1,0 +1,25 @@
+"""Accuracies as fractions, from predicted and true class indices of shape (N,)."""
+
+from torch import Tensor
+from torchmetrics.functional.classification import multiclass_confusion_matrix
+
+
+def confusion_matrix(predictions: Tensor, labels: Tensor, classes: int) -> Tensor:
+    """Counts, with a row per true class and a column per predicted one."""
+    return multiclass_confusion_matrix(predictions, labels, classes)
+
+
+def micro_accuracy(predictions: Tensor, labels: Tensor) -> float:
+    return (predictions == labels).double().mean().item()
+
+
+def macro_accuracy(predictions: Tensor, labels: Tensor) -> float:
+    """Mean recall of the classes in `labels`. torchmetrics also counts predicted ones, as 0."""
+    return accuracy_by_group(predictions, labels, groups=labels).mean().item()
+
+
+def accuracy_by_group(predictions: Tensor, labels: Tensor, groups: Tensor) -> Tensor:
+    """One value per group that occurs, in the groups' order."""
+    sizes = groups.bincount()
+    hits = groups.bincount((predictions == labels).double())
+    return (hits / sizes)[sizes > 0]
