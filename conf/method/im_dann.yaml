@@ -3,7 +3,6 @@ defaults: [dann, im, _self_]
 
 method:
   _target_: shiftlab.methods.uda.im.IMDANN
-  im_weight: 0.3
 search: # The paper fixes these at DANN's best values.
   optimizer: null
   label: null

@@ -17,6 +17,12 @@ def fastest_precision(device: torch.device, parameters: int) -> str:
     return "bf16-mixed" if worthwhile else "32-true"
 
 
+def eval_batch_size(image_size: int, device: torch.device) -> int:
+    """A CPU is fastest on batches that fit its caches. No setting, as it changes rounding."""
+    pixels = 2**19 if device.type == "cpu" else 2**22
+    return max(4, min(1024, pixels // image_size**2))
+
+
 def seed_torch(seed: int, device: torch.device | None = None) -> None:
     if device is None or device.type == "cpu":
         torch.default_generator.manual_seed(seed)  # torch.manual_seed is too slow for every step

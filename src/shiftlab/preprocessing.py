@@ -39,8 +39,3 @@ class Preprocessing:
     def crop(self, pixels: np.ndarray) -> np.ndarray:
         top, left = ((side - self.size) // 2 for side in pixels.shape[:2])
         return pixels[top : top + self.size, left : left + self.size]
-
-    @property
-    def eval_batch_size(self) -> int:
-        """About two megapixels. It is no setting, since it changes the rounding of features."""
-        return max(8, min(1024, 2**21 // self.size**2))

@@ -14,7 +14,7 @@ from shiftlab.data.datamodule import ShiftDataModule
 from shiftlab.data.features import Features
 from shiftlab.data.pixels import Augment, Pixels
 from shiftlab.data.task import Part, TargetLabels
-from shiftlab.hardware import seed_torch
+from shiftlab.hardware import eval_batch_size, seed_torch
 from shiftlab.methods.base import Method
 from shiftlab.methods.supervised import Supervised
 from shiftlab.models.net import Architecture, Net, build_net
@@ -58,7 +58,7 @@ def assemble(
         sampler=factory("protocol.sampler", settings["protocol"]["sampler"]),
         augment=augment,
         batch_size=data["batch_size"],
-        eval_batch_size=1024 if frozen else net.architecture.preprocessing.eval_batch_size,
+        eval_batch_size=1024 if frozen else eval_batch_size(data["image_size"], device),
         steps=settings["steps"],
         validations=settings["validations"],
         seed=settings["seed"],

@@ -21,12 +21,6 @@ def effective(config: Settings) -> Settings:
     """Idempotent, so that a run's saved config names the same run."""
     settings = deepcopy(config)
     check_values(flatten(settings))
-    method, protocol = settings["method"]["name"], settings["protocol"]
-    if settings["family"] != protocol["family"]:
-        raise UserError(
-            f"protocol={protocol['name']} is for {protocol['family']}, and {method} is a method of "
-            f"{settings['family']}. Leave the protocol out."
-        )
     _name_domains(settings["data"])
 
     role = settings["pretrain"]["role"]

@@ -55,9 +55,12 @@ def main(words: list[str]) -> int:
         else:
             _launch(train_job, arguments)
     except JobFailedError:
-        if arguments.multirun:
-            complain("Some jobs of the sweep failed, as shown above. The others were not affected.")
+        complain("Some jobs of the sweep failed, as shown above. The others were not affected.")
         return 1
+    except SystemExit as exit:
+        if isinstance(exit.__context__, KeyboardInterrupt):  # Lightning turns Ctrl-C into exit(1).
+            return 130
+        return int(exit.code or 0)
     except HydraException as error:
         raise explain(error, arguments) from error
     return 0
@@ -103,6 +106,11 @@ def _settings(config: DictConfig) -> Settings:
     for source in hydra_config.runtime.config_sources:
         if source.provider == "command-line" and source.path not in sys.path:
             sys.path.append(source.path)  # --config-dir may hold a method's code too
+    if config.family != config.protocol.family:
+        raise UserError(
+            f"protocol={config.protocol.name} is for {config.protocol.family}, and "
+            f"{config.method.name} is a method of {config.family}. Leave the protocol out."
+        )
     try:
         values: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
     except OmegaConfBaseException as error:
@@ -120,13 +128,11 @@ def _errors_reported() -> Iterator[None]:
     """Say at once why a job failed: Hydra would keep all but a sweep's first error to itself."""
     try:
         yield
-    except (ShiftlabError, OSError) as error:
-        complain(str(error))
-        raise JobFailedError from None
-    except Exception:
-        traceback.print_exc()
-        raise JobFailedError from None
-    except SystemExit as exit:
-        if isinstance(exit.__context__, KeyboardInterrupt):  # Lightning turns Ctrl-C into exit(1).
-            raise KeyboardInterrupt from None
-        raise
+    except Exception as error:
+        if isinstance(error, ShiftlabError | OSError):
+            complain(str(error))
+        else:
+            traceback.print_exc()
+        # Hydra carries on after an Exception, and adds its own words to one.
+        is_sweep = HydraConfig.get().mode == RunMode.MULTIRUN
+        raise (JobFailedError() if is_sweep else SystemExit(1)) from None

@@ -11,6 +11,7 @@ from shiftlab.console import progress
 from shiftlab.data.pixels import Augment, Pixels, unit_range
 from shiftlab.fingerprint.code import code_digest
 from shiftlab.fingerprint.content import digest
+from shiftlab.hardware import eval_batch_size
 from shiftlab.models.files import weights_digest
 from shiftlab.models.net import Net
 from shiftlab.storage import cached_file
@@ -22,7 +23,7 @@ def run_trunk(
     """Features batch by batch, in float32 and eval mode: as the saved model will compute them."""
     was_training = trunk.training
     trunk.eval().to(device)
-    size = pixels.preprocessing.eval_batch_size
+    size = eval_batch_size(pixels.preprocessing.size, device)
     with progress("Running the trunk", len(rows)) as report:
         for start in range(0, len(rows), size):
             with torch.no_grad():

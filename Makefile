@@ -1,0 +1,41 @@
+# make run ARGS="method=dann seed=1"    make test ARGS="-k resume"
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test test-data test-install install lint format
+
+run: .venv/.installed
+	$(BIN)/shiftlab train $(ARGS)
+
+test: install
+	$(BIN)/pytest -n 2 $(ARGS)
+
+test-data: install
+	$(BIN)/pytest -m data $(ARGS)
+
+test-install: install
+	$(BIN)/pytest -m install $(ARGS)
+
+lint: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: install
+	$(BIN)/ruff check --fix
+	$(BIN)/ruff format
+
+install: .venv/.installed-dev
+
+$(BIN)/pip:
+	$(PYTHON) -c "import sys; sys.exit('shiftlab needs Python 3.11 or newer: make PYTHON=...' if sys.version_info < (3, 11) else 0)"
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --editable .
+	touch $@
+
+.venv/.installed-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --editable ".[dev]"
+	touch .venv/.installed $@

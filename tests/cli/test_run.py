@@ -1,0 +1,150 @@
+"""A run's folder and result, and the promises about target labels and source-only."""
+
+import os
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from omegaconf import OmegaConf
+
+from shiftlab.cli.config import options
+from shiftlab.cli.main import main
+from shiftlab.models.files import load_model
+from shiftlab.preprocessing import open_image
+from tests.helpers import CLASSES, Run, same_tensors, write_mnistm
+
+TRAINED = "pretrain.steps=150", "data.source=amazon"
+
+
+def test_the_quick_start_needs_no_dataset_and_fills_a_run_folder(tmp_path, capsys):
+    assert main(["train", "experiment=smoke"]) == 0
+    (folder,) = tmp_path.glob("logs/digits/mnist-to-uci/im_dann/*")
+    files = {path.name for path in folder.iterdir() if not path.name.startswith(".")}
+    assert files == {
+        "config.yaml",
+        "result.json",
+        "history.csv",
+        "model.safetensors",
+        "last.ckpt",
+        "wandb",
+    }
+
+    run = Run(folder)
+    result, expected = (
+        run.result,
+        {"format": 1, "status": "ok", "source": ["mnist"], "target": "uci"},
+    )
+    assert result.items() >= expected.items()
+    assert result["selection"].items() >= {"validator": "im", "uses_target_labels": False}.items()
+    assert result["test"]["n"] == result["baseline"]["n"] == 360
+    assert 0 < result["train_seconds"] < result["seconds"]
+    assert result["versions"]["torch"] in torch.__version__
+    assert [row["step"] for row in run.history] == [0, 2, 4]
+    assert f"Selected by im at step {result['selection']['step']}" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("method", ["im_dann", "mcd", "kd"])
+def test_scrambled_target_labels_change_no_weight_and_no_choice(project, method):
+    write_mnistm(project.path / "data")
+    command = f"method={method}", "data=mnistm", "pretrain.steps=60", "steps=60"
+    true = project.train(*command)
+
+    for listing in (project.path / "data" / "mnist_m").glob("*.txt"):
+        files, labels = zip(*map(str.split, listing.read_text().splitlines()), strict=True)
+        labels = np.random.default_rng(0).permutation(labels)
+        listing.write_text("\n".join(map(" ".join, zip(files, labels, strict=True))))
+    shutil.rmtree(os.environ["SHIFTLAB_CACHE"])
+    scrambled = project.train(*command)
+
+    assert scrambled.path != true.path
+    assert scrambled.result["test"] != true.result["test"]
+    assert same_tensors(scrambled.weights, true.weights)
+    assert scrambled.model_bytes == true.model_bytes
+    assert scrambled.result["selection"] == true.result["selection"]
+    for ours, theirs in zip(scrambled.history, true.history, strict=True):
+        assert ours | {"validator/oracle": 0} == theirs | {"validator/oracle": 0}
+
+
+@pytest.mark.parametrize("validator", options("validator"))
+@pytest.mark.parametrize("method", ["dann", "erm"])
+def test_the_named_validator_selects_and_only_the_oracle_is_marked(project, method, validator):
+    run = project.train(
+        f"method={method}", f"validator={validator}", "validator.source_threshold=0"
+    )
+    best = max(run.history, key=lambda row: row[f"validator/{validator}"])
+    assert run.result["selection"] == {
+        "validator": validator,
+        "uses_target_labels": validator == "oracle",
+        "step": best["step"],
+        "score": best[f"validator/{validator}"],
+    }
+    assert ("uses target labels" in project.output) == (validator == "oracle")
+
+
+@pytest.mark.parametrize("method", ["dann", "mcd"])
+def test_source_only_wins_when_adaptation_ruins_source_accuracy(project, method):
+    ruin = f"method={method}", *TRAINED, "method.label_weight=-1", "optimizer.lr=0.01", "steps=40"
+    run = project.train(*ruin, "validator=last", "validator.source_threshold=0.98")
+    assert "the source-only model won" in project.output
+    assert run.result["selection"]["step"] == 0
+    assert run.result["test"] == run.result["baseline"]
+    assert project.train(*ruin, "validator=last").result["selection"]["step"] == 40
+
+    source_only = project.train("method=source_only", *TRAINED)
+    saved = (
+        load_model(each.path / "model.safetensors").at_feature_layer(0)
+        for each in (run, source_only)
+    )
+    assert same_tensors(*(net.state_dict() for net in saved))
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+def test_the_saved_model_alone_reproduces_the_reported_accuracy(project, frozen):
+    run = project.train("method=erm", "optimizer=adam", "steps=30", f"model.frozen={frozen}")
+    net = load_model(run.path / "model.safetensors")
+    steps, paths = net.architecture.preprocessing, sorted(project.office.glob("webcam/*/*/*"))
+    pixels = np.stack([steps.crop(steps.resize(open_image(path))) for path in paths])
+    predicted = net(torch.from_numpy(pixels).permute(0, 3, 1, 2) / 255).logits.argmax(dim=1)
+    assert net.architecture.classes == CLASSES
+    hits = [
+        CLASSES[label] == path.parent.name for label, path in zip(predicted, paths, strict=True)
+    ]
+    assert run.result["test"]["accuracy"] == pytest.approx(np.mean(hits))
+
+
+def test_the_saved_weights_are_those_of_the_selected_step(project):
+    steady = "method=erm", "scheduler=constant", "optimizer.lr=0.05"
+    run = project.train(*steady, "steps=200", "validations=20")
+    step = run.result["selection"]["step"]
+    assert step < 200
+    assert project.train(*steady, f"steps={step}", "validator=last").model_bytes == run.model_bytes
+
+
+def test_a_saved_config_gives_the_same_run_elsewhere(project):
+    for method in ("dann", "source_only", "erm", "kd"):
+        first = project.train(f"method={method}")
+        assert main(["train", "--config-path", str(first.path), f"out=again/{method}"]) == 0
+        again = Run(project.path / "again" / method)
+        assert again.result["hash"] == first.result["hash"]
+        assert same_tensors(again.weights, first.weights)
+    assert not (project.path / "outputs").exists()
+
+
+@pytest.mark.parametrize("out", ["2024_01", "a=b, (é) [bold]'s"])
+def test_a_path_works_as_typed(project, out):
+    project.office.parent.rename(project.path / f"data {out}")
+    run = project.train("method=erm", f"out={out}", f"data.root=data {out}")
+    assert run.path == project.path / out
+    project.train("method=kd", f"teacher.run={out}", f"data.root=data {out}")
+
+
+def test_the_env_file_is_loaded_as_windows_saves_it_and_the_environment_wins(project):
+    project.office.parent.rename(project.path / "elsewhere")
+    del os.environ["SHIFTLAB_DATA"]
+    text = "SHIFTLAB_DATA=elsewhere\r\nSHIFTLAB_CACHE=ignored\r\nWANDB_MODE=\r\n"
+    (project.path / ".env").write_bytes(text.encode("utf-8-sig"))
+    run = project.train("method=erm")
+    assert OmegaConf.load(run.path / "config.yaml").data.root == "elsewhere"
+    assert not (project.path / "ignored").exists()
+    assert "WANDB_MODE" not in os.environ

@@ -1,0 +1,43 @@
+import os
+
+# Before torch loads: results depend on the thread count, and subprocesses must match this one.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+import pytest
+import torch
+from hypothesis import settings
+
+from tests.helpers import Project, write_office
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("needs a CUDA device")
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """No test sees the user's keys, cache or working folder, or leaves a variable behind."""
+    before = dict(os.environ)
+    for name in [name for name in os.environ if name.startswith("WANDB_")]:
+        del os.environ[name]
+    os.environ |= {
+        "SHIFTLAB_CACHE": str(tmp_path / "cache"),
+        "NETRC": str(tmp_path / "netrc"),
+        **{f"WANDB_{kind}_DIR": str(tmp_path / "wandb") for kind in ("CONFIG", "CACHE", "DATA")},
+    }
+    monkeypatch.chdir(tmp_path)
+    yield
+    os.environ.clear()
+    os.environ |= before
+
+
+@pytest.fixture
+def project(tmp_path, capsys):
+    """A working folder with a tiny dataset in Office-31's layout."""
+    os.environ["SHIFTLAB_DATA"] = str(tmp_path / "data")
+    write_office(tmp_path / "data" / "office31")
+    return Project(tmp_path, capsys)

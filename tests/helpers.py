@@ -1,0 +1,148 @@
+"""Tiny datasets of real handwriting, and the command line as a function."""
+
+import csv
+import json
+import subprocess
+import sys
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+from sklearn.datasets import load_digits
+
+from shiftlab.cli.main import main
+from shiftlab.models.net import Architecture, build_net
+from shiftlab.preprocessing import Preprocessing
+
+REPOSITORY = Path(__file__).parents[1]
+CLASSES = "nought", "one", "two"
+TINTS = {"amazon": (1, 1, 1), "dslr": (1, 0.6, 0.3), "webcam": (0.4, 0.7, 1)}
+TINY = {
+    "data": "office31",
+    "model": "small",
+    "logger": "none",
+    "trainer": "cpu",
+    "data.image_size": 16,
+    "data.batch_size": 8,
+    "pretrain.batch_size": 8,
+    "steps": 8,
+    "pretrain.steps": 8,
+    "validations": 4,
+    "pretrain.validations": 2,
+}
+digits = cache(load_digits)
+
+
+def digit_image(digit, number, tint=(1, 1, 1), size=(20, 20)):
+    pixels = digits().images[digits().target == digit][number] * 255 / 16
+    return Image.fromarray((pixels[..., None] * tint).astype(np.uint8)).resize(size)
+
+
+def write_office(root, inner="images", per_class=10):
+    for offset, (domain, tint) in enumerate(TINTS.items()):
+        for digit, name in enumerate(CLASSES):
+            folder = root / domain / inner / name
+            folder.mkdir(parents=True)
+            for number in range(per_class):
+                image = digit_image(digit, offset * per_class + number, tint, (20 + number % 3, 20))
+                image.save(folder / f"{number}.png")
+
+
+def write_mnistm(root):
+    raw = root / "MNIST" / "raw"
+    raw.mkdir(parents=True)
+    for split, other, numbers in (("train", "train", range(60)), ("t10k", "test", range(60, 90))):
+        grey = [digit_image(n % 3, n // 3, size=(28, 28)).convert("L") for n in numbers]
+        (raw / f"{split}-images-idx3-ubyte").write_bytes(bytes(16) + np.stack(grey).tobytes())
+        (raw / f"{split}-labels-idx1-ubyte").write_bytes(bytes(8) + bytes(n % 3 for n in numbers))
+        folder = root / "mnist_m" / f"mnist_m_{other}"
+        folder.mkdir(parents=True)
+        for n in numbers:
+            digit_image(n % 3, 40 + n // 3, TINTS["webcam"], (32, 32)).save(folder / f"{n}.png")
+        listing = "".join(f"{n}.png {n % 3}\n" for n in numbers)
+        (folder.parent / f"mnist_m_{other}_labels.txt").write_text(listing)
+
+
+def small_net(trunk="small", size=16, classifier="mlp", **architecture):
+    torch.manual_seed(0)
+    return build_net(Architecture(trunk, classifier, CLASSES, Preprocessing(size), **architecture))
+
+
+def same_tensors(first, second):
+    return first.keys() == second.keys() and all(torch.equal(first[k], second[k]) for k in first)
+
+
+def files_under(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@dataclass
+class Run:
+    path: Path
+
+    @property
+    def result(self):
+        return json.loads((self.path / "result.json").read_text(encoding="utf-8"))
+
+    @property
+    def history(self):
+        with (self.path / "history.csv").open() as file:
+            return [{k: float(v) for k, v in row.items() if v} for row in csv.DictReader(file)]
+
+    @property
+    def checkpoint(self):
+        return torch.load(self.path / "last.ckpt", weights_only=True)
+
+    @property
+    def weights(self):
+        """After the last step, whichever step was selected."""
+        return self.checkpoint["state_dict"]
+
+    @property
+    def model_bytes(self):
+        return (self.path / "model.safetensors").read_bytes()
+
+
+class Project:
+    def __init__(self, path, capsys):
+        self.path, self.capsys, self.output = path, capsys, ""
+        self.office = path / "data" / "office31"
+
+    def words(self, *overrides):
+        given = dict(word.partition("=")[::2] for word in overrides)
+        defaults = dict(TINY)
+        if given.get("method") in ("kd", "erm", "erm,kd"):
+            defaults["teacher"] = "small_bn"
+        elif given.get("data", "office31") != "digits":
+            defaults["critic.width"] = 16
+        return ["train", *(f"{k}={v}" for k, v in defaults.items() if k not in given), *overrides]
+
+    def call(self, *overrides):
+        """The exit code. What was printed is left in `output`."""
+        self.capsys.readouterr()
+        code = main(self.words(*overrides))
+        self.output = "".join(self.capsys.readouterr())
+        return code
+
+    def train(self, *overrides):
+        assert self.call(*overrides) == 0, self.output
+        return Run(self.path / self.output.split("Run folder: ")[1].splitlines()[0])
+
+    def refusal(self, *overrides):
+        """The one message with which the command ends."""
+        assert self.call(*overrides) == 1, self.output
+        assert "Traceback" not in self.output, self.output
+        assert self.output.count("Error") == 1, self.output
+        return self.output.split("Error: ")[1]
+
+    def start(self, *overrides, **options):
+        """The same command, in a process of its own."""
+        command = [sys.executable, "-m", "shiftlab", *self.words(*overrides)]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        return subprocess.Popen(command, stdin=subprocess.DEVNULL, **pipes, **options)
+
+    def runs(self):
+        return [Run(path.parent) for path in sorted(self.path.glob("logs/**/result.json"))]
