@@ -1,6 +1,8 @@
 # @package _global_
 defaults: [_uda, _self_]
 
+model:
+  feature_layer: 6 # At 0, these weights end below source-only on digits.
 method:
   _target_: shiftlab.methods.uda.dann.DANN
   critic: ${critic}
