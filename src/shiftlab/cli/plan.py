@@ -6,11 +6,9 @@ from typing import Any, Literal
 
 from omegaconf import OmegaConf
 
-from shiftlab.cli.instantiate import factory
+from shiftlab.cli.domains import read_domain
 from shiftlab.cli.settings import Settings, decisive, pretraining, targets
 from shiftlab.cli.teacher_run import TeacherRun
-from shiftlab.console import notice
-from shiftlab.data.decoding import without_unreadable
 from shiftlab.data.domain import Domain
 from shiftlab.data.task import TargetLabels, Task, build_task
 from shiftlab.errors import UserError, some
@@ -66,7 +64,7 @@ def make_plan(settings: Settings) -> Plan:
         teacher_run = TeacherRun.open(path)
         teacher_run.impose_splits(settings)
 
-    domains = {name: _read_domain(data, name) for name in (*data["source"], data["target"])}
+    domains = {name: read_domain(data, name) for name in (*data["source"], data["target"])}
     task, labels = build_task(
         [domains[name] for name in data["source"]],
         domains[data["target"]],
@@ -141,14 +139,3 @@ def _check_frozen(settings: Settings) -> None:
         raise UserError("With a frozen trunk, model.feature_layer must be 6 or 8: 0 cannot train.")
     if model["frozen"] and settings["augment"]["transform"]:
         raise UserError("A frozen trunk sees each image once, so it takes only augment=identity.")
-
-
-def _read_domain(data: Settings, name: str) -> Domain:
-    known = data["domains"][name]
-    domain = factory("data.reader", data["reader"])().read(
-        name, [name, *known.get("spellings", ())]
-    )
-    found, published = len(domain.images), known.get("images")
-    if published not in (None, found):
-        notice(f"{name} has {found:,} images here; the published dataset has {published:,}.")
-    return without_unreadable(domain) if data["skip_unreadable"] else domain
