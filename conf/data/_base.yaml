@@ -4,5 +4,6 @@ data:
   root: ${or:${oc.env:SHIFTLAB_DATA,null},data}
   source: null # a domain or a list; by default `default_source`, or else all but the target
   split_seed: 0
+  official_splits: false # whether the dataset is published with a train/test split
   skip_unreadable: false
   workers: 0 # loader processes; they pay off only with augmentation

@@ -9,6 +9,7 @@ data:
   reader:
     _target_: shiftlab.data.readers.mnistm.MNISTM
     root: ${data.root}
+  official_splits: true
   target: mnistm
   domains:
     mnist: {images: 70000}

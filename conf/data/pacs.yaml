@@ -6,7 +6,9 @@ data:
   reader:
     _target_: shiftlab.data.readers.class_folders.ClassFolders
     root: ${data.root}
-    folders: [PACS, PACS/kfold, pacs, pacs/images, pacs/kfold, kfold, .]
+    folders: [PACS, PACS/kfold, PACS/images, kfold, images, .]
+    list_folders: [] # as the distillation paper does, ignore the official lists
+    class_names: [dog, elephant, giraffe, guitar, horse, house, person]
   target: sketch
   domains:
     art_painting: {images: 2048, spellings: [artpainting, A]}

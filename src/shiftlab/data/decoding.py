@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -34,10 +35,14 @@ def decode_all(images: Images, preprocessing: Preprocessing) -> Iterator[np.ndar
         )
 
 
+def find_unreadable(images: Images) -> dict[int, Exception]:
+    results = enumerate(_try_each(images, Preprocessing(size=1)))
+    return {row: got for row, got in results if isinstance(got, Exception)}
+
+
 def without_unreadable(domain: Domain) -> Domain:
     def find(path: Path) -> None:
-        results = enumerate(_try_each(domain.images, Preprocessing(size=1)))
-        path.write_text(json.dumps([row for row, got in results if isinstance(got, Exception)]))
+        path.write_text(json.dumps(list(find_unreadable(domain.images))))
 
     key = digest(domain.images.digest, code_digest([__name__]))
     broken = json.loads(cached_file(f"unreadable/{key}.json", find).read_text())
@@ -47,8 +52,8 @@ def without_unreadable(domain: Domain) -> Domain:
     notice(f"skipping {len(broken)} unreadable images of {domain.name}: {names}")
     rows = np.delete(np.arange(len(domain.images)), broken)
     held_out = None if domain.held_out is None else domain.held_out[rows]
-    images = ImageSubset(domain.images, rows)
-    return Domain(domain.name, images, domain.labels[rows], held_out, skipped=len(broken))
+    images, labels = ImageSubset(domain.images, rows), domain.labels[rows]
+    return replace(domain, images=images, labels=labels, held_out=held_out, skipped=len(broken))
 
 
 def _try_each(images: Images, preprocessing: Preprocessing) -> Iterator[np.ndarray | Exception]:

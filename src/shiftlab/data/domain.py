@@ -94,6 +94,7 @@ class Domain:
     labels: np.ndarray  # class names, never numbers: numbering differs between copies of a dataset
     held_out: np.ndarray | None = None  # a mask, if the dataset has an official test split
     skipped: int = 0  # unreadable images that were left out
+    folder: Path | None = None  # None for data that ships inside a package
 
 
 class Reader(Protocol):

@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from shiftlab.data.domain import Domain, ImageArray, ImageFiles, Images
+from shiftlab.data.readers.image_lists import matched_lines
 from shiftlab.data.readers.locate import locate
 from shiftlab.errors import UserError
 
-LIST_LINE = re.compile(r"(?P<file>.+?)\s+(?P<digit>\d)")
+LIST_LINE = re.compile(r"(?:.*/)?(?P<file>[^/]+?)\s+(?P<digit>\d)")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,7 +22,7 @@ class MNISTM:
     def read(self, domain: str, spellings: Sequence[str]) -> Domain:
         images: Images
         if domain == "mnist":
-            folder = locate("MNIST", self.root, ["MNIST/raw", "mnist/raw"])
+            folder = locate("MNIST", self.root, ["MNIST/raw"])
             (x_train, train), (x_test, test) = _read_idx(folder, "train"), _read_idx(folder, "t10k")
             images = ImageArray(np.concatenate([x_train, x_test]))
         else:
@@ -32,7 +33,8 @@ class MNISTM:
             )
             images = ImageFiles(f_train + f_test)
         held_out = np.arange(len(images)) >= len(train)
-        return Domain(domain, images, np.concatenate([train, test]).astype("U1"), held_out)
+        labels = np.concatenate([train, test]).astype("U1")
+        return Domain(domain, images, labels, held_out, folder=folder)
 
 
 def _read_idx(folder: Path, split: str) -> tuple[np.ndarray, np.ndarray]:
@@ -47,14 +49,6 @@ def _read_idx(folder: Path, split: str) -> tuple[np.ndarray, np.ndarray]:
 def _read_list(folder: Path, split: str) -> tuple[list[Path], np.ndarray]:
     listing = locate("MNIST-M's labels", str(folder), [f"mnist_m_{split}_labels.txt"])
     images = folder / f"mnist_m_{split}"
-    paths, digits = [], []
-    lines = listing.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-    for number, line in enumerate(lines, start=1):
-        if match := LIST_LINE.fullmatch(line.strip()):
-            paths.append(images / match["file"])
-            digits.append(int(match["digit"]))
-        elif line.strip():
-            raise UserError(
-                f"{listing}, line {number}: expected '<file> <digit>' in UTF-8, found {line!r}."
-            )
-    return paths, np.array(digits, dtype=np.uint8)
+    lines = list(matched_lines(listing, LIST_LINE, "<file> <digit>"))
+    digits = np.array([int(line["digit"]) for line in lines], dtype=np.uint8)
+    return [images / line["file"] for line in lines], digits

@@ -1,0 +1,3 @@
+# @package _global_
+defaults:
+  - /recipe/leave_one_domain_out/photos
