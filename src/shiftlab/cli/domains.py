@@ -1,18 +1,39 @@
 """From a dataset's settings to its domains."""
 
+import shlex
+
 from shiftlab.cli.instantiate import factory
 from shiftlab.cli.settings import Settings
 from shiftlab.console import notice
 from shiftlab.data.decoding import without_unreadable
 from shiftlab.data.domain import Domain
+from shiftlab.data.readers.locate import MissingDataError
 
 
 def read_domain(data: Settings, name: str) -> Domain:
-    known = data["domains"][name]
-    domain = factory("data.reader", data["reader"])().read(
-        name, [name, *known.get("spellings", ())]
-    )
-    found, published = len(domain.images), known.get("images")
-    if published not in (None, found):
-        notice(f"{name} has {found:,} images here; the published dataset has {published:,}.")
+    """As a run uses it."""
+    try:
+        domain = open_domain(data, name)
+    except MissingDataError as error:
+        raise MissingDataError(f"{error} {download_hint(data)}") from error
+    if difference := count_difference(data, domain):
+        notice(difference)
     return without_unreadable(domain) if data["skip_unreadable"] else domain
+
+
+def open_domain(data: Settings, name: str) -> Domain:
+    """As it is on disk."""
+    spellings = [name, *data["domains"][name].get("spellings", ())]
+    return factory("data.reader", data["reader"])().read(name, spellings)
+
+
+def count_difference(data: Settings, domain: Domain) -> str | None:
+    found, published = len(domain.images), data["domains"][domain.name].get("images")
+    if published in (None, found):
+        return None
+    return f"{domain.name} has {found:,} images here; the published dataset has {published:,}."
+
+
+def download_hint(data: Settings) -> str:
+    root = shlex.quote(str(data["root"]))
+    return f"To fetch it, run: shiftlab data download {data['name']} --root {root}"

@@ -13,7 +13,10 @@ from dotenv import dotenv_values
 from shiftlab.console import complain
 from shiftlab.errors import ShiftlabError, UserError, unknown_name
 
-COMMANDS = {"train": "adapt or distil a model; takes Hydra overrides such as method=dann"}
+COMMANDS = {
+    "train": "adapt or distil a model; takes Hydra overrides such as method=dann",
+    "data": "list, check or download datasets, and download pretrained weights",
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -1,0 +1,110 @@
+"""`shiftlab data download`: from names to the datasets and weights that are still missing."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from yaml import YAMLError
+
+from shiftlab.cli.config import CONF, options
+from shiftlab.cli.data_settings import dataset_settings
+from shiftlab.cli.domains import count_difference, open_domain
+from shiftlab.console import complain, notice, stdout
+from shiftlab.data.domain import Domain
+from shiftlab.data.downloading.sources import DatasetPart, DatasetSource
+from shiftlab.data.readers.locate import MissingDataError
+from shiftlab.errors import UserError, unknown_name
+from shiftlab.storage import locked
+
+
+def download(
+    names: Sequence[str], timm_names: Sequence[str], root: str | None, own_sources: str | None
+) -> int:
+    """Every name is looked up before the first download, and one failure does not stop the rest."""
+    sources = read_sources(CONF / "downloads.yaml")
+    if own_sources:
+        sources |= read_sources(Path(own_sources).expanduser())
+    if not names and not timm_names:
+        raise UserError(f"Name what to download: {', '.join(sources)}, or a model.")
+    jobs = [job for name in names for job in _jobs(name, root, sources)]
+    jobs += [partial(_download_weights, name) for name in timm_names]
+    status = 0
+    for job in jobs:
+        try:
+            job()
+        except UserError as error:
+            complain(str(error))
+            status = 1
+    return status
+
+
+def read_sources(path: Path) -> dict[str, DatasetSource]:
+    schema = OmegaConf.structured(DatasetSource)
+    try:
+        entries: Any = OmegaConf.load(path)
+        sources: Any = {
+            name: OmegaConf.to_object(OmegaConf.merge(schema, entry))
+            for name, entry in entries.items()
+        }
+    except (OmegaConfBaseException, YAMLError, AttributeError, ValueError) as error:
+        raise UserError(f"{path} is not in the form of conf/downloads.yaml: {error}") from error
+    return sources
+
+
+def _jobs(
+    name: str, root: str | None, sources: dict[str, DatasetSource]
+) -> list[Callable[[], None]]:
+    if name in sources:
+        data, source = dataset_settings(name, root), sources[name]
+        for domain in (domain for part in source.parts for domain in part.domains):
+            if domain not in data["domains"]:
+                raise unknown_name(f"{name} domain", domain, data["domains"])
+        if source.terms:
+            notice(f"{name}'s terms, to be checked at its source: {source.terms}.")
+        return [partial(_download_part, name, part, Path(data["root"])) for part in source.parts]
+    if name in options("data"):
+        return [partial(stdout.print, f"{name} needs no download.")]
+    if name in options("model"):
+        model: Any = OmegaConf.load(CONF / "model" / f"{name}.yaml")
+        if not model.get("pretrained", True):
+            return [partial(stdout.print, f"{name} has no pretrained weights to download.")]
+        return [partial(_download_weights, model.name)]
+    if "." in name:
+        return [partial(_download_weights, name)]
+    error = unknown_name("dataset or model", name, [*options("data"), *options("model")])
+    raise UserError(f"{error} For another model of timm's, use --timm {name}.")
+
+
+def _download_part(name: str, part: DatasetPart, root: Path) -> None:
+    from shiftlab.data.downloading.install import install  # late, to keep typos quick
+
+    def read(root: Path) -> list[Domain]:
+        return [open_domain(dataset_settings(name, root), domain) for domain in part.domains]
+
+    def is_present() -> bool:
+        try:
+            folders = [str(domain.folder) for domain in read(root)]
+        except MissingDataError:
+            return False
+        stdout.print(f"Already present: {', '.join(folders)}")
+        return True
+
+    if is_present():  # before locking, since a shared root may be read-only
+        return
+    with locked(root / ".lock-download"):
+        if is_present():
+            return
+        install(part, root, read)
+    stdout.print(f"Installed {root / part.folder}")
+    for domain in read(root):
+        if difference := count_difference(dataset_settings(name, root), domain):
+            notice(difference)
+
+
+def _download_weights(name: str) -> None:
+    from shiftlab.data.downloading.weights import download_weights  # imports torch
+
+    stdout.print(f"The weights of {name} are in {download_weights(name)}")

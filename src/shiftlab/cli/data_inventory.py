@@ -1,0 +1,99 @@
+"""`shiftlab data list` and `check`: what is on disk, and whether a run could use it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from shiftlab.cli.config import options
+from shiftlab.cli.data_settings import dataset_settings
+from shiftlab.cli.domains import count_difference, download_hint, open_domain
+from shiftlab.cli.settings import Settings
+from shiftlab.console import complain, stdout
+from shiftlab.data.decoding import find_unreadable
+from shiftlab.data.domain import Domain
+from shiftlab.data.readers.locate import MissingDataError
+from shiftlab.errors import UserError
+
+Contents = dict[str, Domain | UserError]
+
+
+def list_datasets(names: Sequence[str], root: str | None) -> int:
+    for data in _chosen(names, root):
+        contents = _contents(data)
+        _show_heading(data, contents)
+        for name, domain in contents.items():
+            _show(name, _counts(data, domain) if isinstance(domain, Domain) else _problem(domain))
+    return 0
+
+
+def check_datasets(names: Sequence[str], root: str | None) -> int:
+    """Fails on what would stop a run. A smaller copy would not, so it is only reported."""
+    failed = []
+    for data in _chosen(names, root):
+        contents = _contents(data)
+        _show_heading(data, contents)
+        verdicts = [_check_domain(data, name, contents) for name in contents]
+        if not all(verdicts) or (names and not contents):
+            failed.append(data["name"])
+    if failed:
+        complain(f"Missing or damaged, as shown above: {', '.join(failed)}.")
+    return 1 if failed else 0
+
+
+def _check_domain(data: Settings, name: str, contents: Contents) -> bool:
+    domain = contents[name]
+    if not isinstance(domain, Domain):
+        _show(name, _problem(domain))
+        return False
+    unreadable = find_unreadable(domain.images)
+    verdict = f"{len(unreadable):,} unreadable" if unreadable else "all readable"
+    _show(name, f"{len(domain.images):>7,} images, {verdict}")
+    if difference := count_difference(data, domain):
+        _show("", difference)
+    others = (other.labels for other in contents.values() if isinstance(other, Domain))
+    classes = np.unique(np.concatenate([np.unique(labels) for labels in others]))
+    if lacking := np.setdiff1d(classes, domain.labels).tolist():
+        _show("", f"{name} lacks classes that other domains have: {', '.join(lacking)}.")
+    for row, error in unreadable.items():
+        _show("", f"{domain.images.describe(row)} ({error})")
+    if unreadable:
+        _show("", "Replace or remove them, or train with data.skip_unreadable=true.")
+    return not unreadable
+
+
+def _chosen(names: Sequence[str], root: str | None) -> list[Settings]:
+    return [dataset_settings(name, root) for name in names or options("data")]
+
+
+def _contents(data: Settings) -> Contents:
+    """Each domain, or what is wrong with it. Empty if none is there."""
+    contents: Contents = {}
+    for name in data["domains"]:
+        try:
+            contents[name] = open_domain(data, name)
+        except UserError as error:
+            contents[name] = error
+    is_absent = all(isinstance(domain, MissingDataError) for domain in contents.values())
+    return {} if is_absent else contents
+
+
+def _show_heading(data: Settings, contents: Contents) -> None:
+    stdout.print(data["name"], style="bold")
+    if not contents:
+        stdout.print(f"  Not found. {download_hint(data)}")
+
+
+def _counts(data: Settings, domain: Domain) -> str:
+    count, published = len(domain.images), data["domains"][domain.name].get("images")
+    images = "images" if published in (None, count) else f"of {published:,} images"
+    split = "seeded split" if domain.held_out is None else f"{domain.held_out.sum():,} held out"
+    classes = len(np.unique(domain.labels))
+    return f"{count:>7,} {images}, {classes} classes, {split}  {domain.folder or 'built in'}"
+
+
+def _problem(error: UserError) -> str:
+    return str(error).replace("data.root", "--root")
+
+
+def _show(domain: str, text: str) -> None:
+    stdout.print(f"  {domain:<13} {text}")

@@ -1,0 +1,1 @@
+"""From public archives to a dataset on disk that is either whole or absent."""

@@ -1,0 +1,52 @@
+"""Unpacking zip, tar and gzip files."""
+
+import gzip
+import lzma
+import shutil
+import tarfile
+import zipfile
+import zlib
+from pathlib import Path
+
+from shiftlab.data.downloading.fetch import BadDownloadError
+from shiftlab.data.readers.class_folders import visible_entries
+
+DAMAGED = (
+    EOFError,
+    gzip.BadGzipFile,
+    lzma.LZMAError,
+    tarfile.TarError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
+
+
+def unpack(archive: Path, folder: Path) -> None:
+    """Put its content into `folder`, less the one folder that may wrap it all."""
+    content = archive.with_name("content")
+    content.mkdir()
+    try:
+        _extract(archive, content)
+    except DAMAGED as error:
+        reason = str(error).partition("\n")[0].rstrip(":")
+        raise BadDownloadError(f"the archive is damaged or incomplete ({reason})") from error
+    top = visible_entries(content)
+    if len(top) == 1 and top[0].is_dir():
+        top = visible_entries(Path(top[0]))
+    folder.mkdir(parents=True, exist_ok=True)
+    for entry in top:
+        Path(entry).rename(folder / entry.name)
+
+
+def _extract(archive: Path, folder: Path) -> None:
+    if archive.suffix == ".zip":
+        with zipfile.ZipFile(archive) as zipped:
+            zipped.extractall(folder)
+    elif archive.suffix == ".gz" and ".tar" not in archive.suffixes:
+        with gzip.open(archive) as packed, (folder / archive.stem).open("wb") as plain:
+            shutil.copyfileobj(packed, plain)
+    else:
+        with tarfile.open(archive) as tar:
+            # Keeps every member inside the folder. Python has it from 3.11.4.
+            tar.extraction_filter = getattr(tarfile, "data_filter", None)
+            tar.extractall(folder)
