@@ -1,0 +1,189 @@
+"""`shiftlab data download`, against a server on loopback. No test may use the built-in links."""
+
+import gzip
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import pytest
+from omegaconf import OmegaConf
+
+from shiftlab.cli.config import CONF
+from shiftlab.cli.data_download import read_sources
+from shiftlab.cli.data_settings import dataset_settings
+from shiftlab.cli.main import main
+from tests.data.copies import link_images, open_named, rows
+from tests.helpers import TINTS, files_under, write_mnistm, write_office
+
+ROOT = Path("datasets")
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append(self.path)
+        if (body := self.server.bodies.get(self.path)) is None:
+            self.send_error(404)
+            return
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body[: len(body) // 2] if self.server.hangs_up else body)
+
+    def log_message(self, *_):
+        pass
+
+
+class Mirror(HTTPServer):
+    def __init__(self, capsys):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.bodies, self.requests, self.hangs_up, self.capsys = {}, [], False, capsys
+
+    def offer(self, name, body, checksum_of=None):
+        """The file's entry in a list of sources."""
+        self.bodies[f"/{name}"] = body
+        md5 = hashlib.md5(checksum_of).hexdigest() if checksum_of else None
+        return {"name": name, "urls": [f"http://127.0.0.1:{self.server_port}/{name}"], "md5": md5}
+
+    def download(self, *files, dataset="office31", folder="office31", domains=tuple(TINTS)):
+        part = {"folder": folder, "domains": list(domains), "files": list(files)}
+        OmegaConf.save({dataset: {"parts": [part]}}, "sources.yaml")
+        code = main(["data", "download", dataset, f"--root={ROOT}", "--sources=sources.yaml"])
+        self.output = "".join(self.capsys.readouterr())
+        return code
+
+
+@pytest.fixture
+def mirror(capsys):
+    os.environ["no_proxy"] = "127.0.0.1"
+    with Mirror(capsys) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def packed(folder, kind="zip"):
+    return Path(shutil.make_archive("packed", kind, folder)).read_bytes()
+
+
+def office_archive(kind="zip", wrapper="some name"):
+    write_office(Path("original", wrapper))
+    return packed("original", kind)
+
+
+def installed():
+    return sorted(path.name for path in ROOT.iterdir() if path.name != ".lock-download")
+
+
+def contents(folder):
+    return {path.relative_to(folder): data for path, data in files_under(folder).items()}
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "wrapper"),
+    [("o.zip", "zip", "kfold"), ("o.tar.gz", "gztar", "office31"), ("o.tar.gz", "gztar", ".")],
+)
+def test_a_dataset_is_installed_once(mirror, name, kind, wrapper):
+    archive = office_archive(kind, wrapper)
+    file = mirror.offer(name, archive, checksum_of=archive)
+    assert mirror.download(file) == 0, mirror.output
+    assert installed() == ["office31"]
+    assert contents(ROOT / "office31") == contents(Path("original", wrapper))
+    assert mirror.download(file) == 0
+    assert "Already present" in mirror.output
+    assert len(mirror.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "served", "has_checksum", "reason"),
+    [
+        ("o.zip", "zip", lambda whole: None, True, "404"),
+        ("o.zip", "zip", lambda whole: b"\n<!DOCTYPE html><p>Quota exceeded", True, "a web page"),
+        ("o.zip", "zip", lambda whole: whole[: len(whole) // 2], False, "damaged or incomplete"),
+        ("o.tar.gz", "gztar", lambda whole: whole[: len(whole) // 2], False, "damaged"),
+        ("o.zip", "zip", lambda whole: whole + b"\0", True, "MD5"),
+    ],
+)
+def test_a_failure_installs_nothing(mirror, name, kind, served, has_checksum, reason):
+    archive = office_archive(kind)
+    assert mirror.download(mirror.offer(name, served(archive), has_checksum and archive)) == 1
+    assert reason in mirror.output
+    assert f"put the content of {name} in {ROOT.absolute() / 'office31'}" in mirror.output
+    assert installed() == []
+
+
+def test_a_broken_connection_installs_nothing(mirror):
+    mirror.hangs_up = True
+    assert mirror.download(mirror.offer("o.zip", office_archive())) == 1
+    assert "by hand" in mirror.output
+    assert installed() == []
+
+
+def test_an_archive_of_something_else_installs_nothing(mirror):
+    link_images(Path("other"), ["amazon/cat/0.png", "dslr/cat/0.png"])
+    assert mirror.download(mirror.offer("o.zip", packed("other"))) == 1
+    assert "the domain webcam" in mirror.output
+    assert installed() == []
+
+
+def test_the_next_link_is_tried_and_a_killed_download_leaves_no_trace(mirror):
+    link_images(ROOT / ".partial-download", ["root/office31/amazon/stale/0.png"])
+    file = mirror.offer("o.zip", office_archive())
+    file["urls"].insert(0, mirror.offer("dead.zip", None)["urls"][0])
+    assert mirror.download(file) == 0
+    assert installed() == ["office31"]
+    assert contents(ROOT / "office31") == contents(Path("original", "some name"))
+
+
+def test_an_incomplete_copy_is_left_alone(mirror):
+    link_images(ROOT, ["office31/amazon/cat/0.png"])
+    before = files_under(ROOT / "office31")
+    assert mirror.download(mirror.offer("o.zip", office_archive())) == 1
+    assert "never overwritten" in mirror.output
+    assert files_under(ROOT / "office31") == before
+    assert not mirror.requests
+
+
+def test_domainnets_lists_are_installed_with_their_domain_or_not_at_all(mirror):
+    link_images(Path("original"), ["real/axe/0.jpg", "real/axe/1.jpg"])
+    part = {"dataset": "domainnet", "folder": "domainnet/real", "domains": ["real"]}
+    files = [mirror.offer("real_train.txt", b"real/axe/1.jpg 0\n")]
+    files += [mirror.offer("real_test.txt", b"real/axe/0.jpg 0\n")]
+    assert mirror.download(*files, mirror.offer("real.zip", None), **part) == 1
+    assert installed() == []
+    assert mirror.download(*files, mirror.offer("real.zip", packed("original")), **part) == 0
+    domain = open_named("domainnet", "real", ROOT)
+    assert rows(domain) == [("axe", "0.jpg", True), ("axe", "1.jpg", False)]
+
+
+def test_mnists_files_are_decompressed(mirror):
+    write_mnistm(Path("original"))
+    raw = contents(Path("original/MNIST/raw"))
+    files = [mirror.offer(f"{name}.gz", gzip.compress(data)) for name, data in raw.items()]
+    assert mirror.download(*files, dataset="mnistm", folder="MNIST/raw", domains=["mnist"]) == 0
+    assert contents(ROOT / "MNIST" / "raw") == raw
+
+
+def test_a_mistake_in_ones_own_sources_is_named(mirror):
+    assert mirror.download({"name": "o.zip", "link": "o.zip"}) == 1
+    assert "sources.yaml is not in the form" in mirror.output
+
+
+def test_the_built_in_sources_cover_each_domain_once():
+    for name, source in read_sources(CONF / "downloads.yaml").items():
+        domains = [domain for part in source.parts for domain in part.domains]
+        assert domains == list(dataset_settings(name, None)["domains"])
+
+
+def test_weights_that_cannot_be_fetched_say_where_a_copy_goes(tmp_path):
+    os.environ |= {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "hub")}
+    words = "-m shiftlab data download resnet18 --timm resnet18x"
+    done = subprocess.run([sys.executable, *words.split()], capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "Cannot download the weights of resnet18.tv_in1k" in done.stderr
+    assert f"into {tmp_path / 'hub'}" in done.stderr
+    assert "Unknown model name 'resnet18x'" in done.stderr
