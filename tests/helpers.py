@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -13,12 +14,17 @@ import torch
 from PIL import Image
 from sklearn.datasets import load_digits
 
+from shiftlab.cli.arguments import parse_arguments
+from shiftlab.cli.config import CONF, composer, options, register_resolvers, resolve
 from shiftlab.cli.main import main
 from shiftlab.models.net import Architecture, build_net
 from shiftlab.preprocessing import Preprocessing
 
 REPOSITORY = Path(__file__).parents[1]
 CLASSES = "nought", "one", "two"
+DISTILLERS = [
+    name for name in options("method") if "_kd" in (CONF / "method" / f"{name}.yaml").read_text()
+]
 TINTS = {"amazon": (1, 1, 1), "dslr": (1, 0.6, 0.3), "webcam": (0.4, 0.7, 1)}
 TINY = {
     "data": "office31",
@@ -114,7 +120,7 @@ class Project:
     def words(self, *overrides):
         given = dict(word.partition("=")[::2] for word in overrides)
         defaults = dict(TINY)
-        if given.get("method") in ("kd", "erm", "erm,kd"):
+        if given.get("method") in DISTILLERS:
             defaults["teacher"] = "small_bn"
         elif given.get("data", "office31") != "digits":
             defaults["critic.width"] = 16
@@ -135,7 +141,7 @@ class Project:
         """The one message with which the command ends."""
         assert self.call(*overrides) == 1, self.output
         assert "Traceback" not in self.output, self.output
-        assert self.output.count("Error") == 1, self.output
+        assert len(re.findall("^Error", self.output, re.MULTILINE)) == 1, self.output
         return self.output.split("Error: ")[1]
 
     def start(self, *overrides, **options):
@@ -143,6 +149,15 @@ class Project:
         command = [sys.executable, "-m", "shiftlab", *self.words(*overrides)]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         return subprocess.Popen(command, stdin=subprocess.DEVNULL, **pipes, **options)
+
+    def config(self, *overrides):
+        """Resolved, without the tiny budget."""
+        register_resolvers()
+        with composer(parse_arguments([])) as compose:
+            return resolve(compose(list(overrides)))
+
+    def run(self, folder):
+        return Run(self.path / folder)
 
     def runs(self):
         return [Run(path.parent) for path in sorted(self.path.glob("logs/**/result.json"))]

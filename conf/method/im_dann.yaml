@@ -1,9 +1,5 @@
 # @package _global_
-defaults: [dann, im, _self_]
+defaults: [dann, im, _with_dann, _self_]
 
 method:
   _target_: shiftlab.methods.uda.im.IMDANN
-search: # The paper fixes these at DANN's best values.
-  optimizer: null
-  label: null
-  dann: null

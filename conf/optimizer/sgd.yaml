@@ -1,5 +1,5 @@
 _target_: torch.optim.SGD
-lr: ${..default_lr.sgd} # from the recipe
+lr: ${times:${..default_lr.sgd},${..lr_scale}} # the recipe's, scaled by the method
 momentum: 0.9
 nesterov: true
 weight_decay: 5e-4

@@ -8,6 +8,7 @@ defaults:
   - /optimizer@pretrain.optimizer: sgd
   - /scheduler@pretrain.scheduler: step_decay
   - /augment@pretrain.augment: identity
+  - /validator@recorded.source_accuracy: source_accuracy
   - _self_
 
 protocol:
@@ -18,7 +19,11 @@ protocol:
   sampler:
     _target_: shiftlab.data.sampling.per_domain
   source_accuracy_over: domains
-  test_whole_target: true
+  source_threshold: 0.0 # there is no source-only model to compare with
+  macro_accuracy: true
+  splits: whole_target
+  feature_layer: 0
+  pretrained_trunk_lr_scale: 1.0
 
 pretrain:
   method:

@@ -6,6 +6,7 @@ defaults:
   - /scheduler: one_cycle
   - /optimizer@pretrain.optimizer: adam
   - /scheduler@pretrain.scheduler: one_cycle
+  - /validator@recorded.source_accuracy: source_accuracy
   - /validator@recorded.im: im
   - /validator@recorded.oracle: oracle
   - _self_
@@ -18,12 +19,19 @@ protocol:
   sampler:
     _target_: shiftlab.data.sampling.pooled
   source_accuracy_over: classes
-  test_whole_target: false
+  source_threshold: 0.98 # pass over checkpoints below this share of source-only's source accuracy
+  macro_accuracy: true
+  splits: held_out
+  feature_layer: 0
+  pretrained_trunk_lr_scale: 1.0
+  starts_from_source_only: true
+  reversal_ramp: null # constant
 
 critic:
   _target_: shiftlab.models.critics.discriminator
   _partial_: true
   width: 2048
+  batch_norm: false
 
 pretrain:
   method:

@@ -1,3 +1,4 @@
 _target_: shiftlab.validators.oracle.Oracle
 name: oracle
+macro: ${protocol.macro_accuracy}
 source_threshold: 0.0

@@ -1,4 +1,5 @@
 _target_: shiftlab.validators.source_accuracy.SourceAccuracy
 name: source_accuracy
-source_threshold: 0.98
+reads_source: true
+source_threshold: ${protocol.source_threshold}
 mean_over: ${protocol.source_accuracy_over}

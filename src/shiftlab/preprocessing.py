@@ -14,7 +14,9 @@ def open_image(path: Path) -> Image.Image:
     """The picture as a viewer shows it: upright, in 8-bit RGB, on white where it is transparent."""
     with Image.open(path) as file:
         image = ImageOps.exif_transpose(file)
-    if image.mode.startswith("I"):  # convert() would clip 16 bits instead of scaling them
+    if image.mode in ("I", "F"):
+        raise ValueError("32-bit pixels have no agreed white; save it with 8 or 16 bits")
+    if image.mode.startswith("I;16"):  # convert() would clip 16 bits instead of scaling them
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))

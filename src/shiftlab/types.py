@@ -32,6 +32,7 @@ class UDABatch(NamedTuple):
     y_src: Tensor
     x_tgt: Tensor
     ids_tgt: Tensor  # rows of target_train, for memory banks and pseudo-labels
+    views_tgt: Tensor | None = None  # (V, N, 3, H, W), for a method that asks for strong views
 
 
 class EvalBatch(NamedTuple):

@@ -1,5 +1,7 @@
 """Each ends before any training, with one message, and leaves no folder behind."""
 
+import re
+import shutil
 import subprocess
 import sys
 
@@ -31,7 +33,7 @@ from tests.helpers import digit_image, files_under
         ("model.frozen=true model.feature_layer=0", "must be 6 or 8"),
         ("model.frozen=true augment=crop_flip", "only augment=identity"),
         ("method=mcd model.feature_layer=8", "MCD needs layers after the features"),
-        ("method=mcd model.frozen=true model.classifier=linear", "Cannot optimize mcd"),
+        ("method=mcd model.frozen=true model.classifier=linear", "nothing before them trains"),
         ("method=dann teacher=resnet50", "Only distillation has a teacher"),
         ("stepz=3", "Unknown setting 'stepz'. Did you mean steps"),
         ("method=mcc method.temprature=1", "Did you mean method.temperature"),
@@ -40,6 +42,21 @@ from tests.helpers import digit_image, files_under
         ("steps=0", "steps must be a whole number from 1 up"),
         ("pretrain.optimizer.lr=fast", "pretrain.optimizer.lr must be a number"),
         ("seed=0,1", "Add -m to sweep"),
+        ("-m method=mcc method.temperature=1,0", "method.temperature must be a number above 0"),
+        ("-m data.target=dslr,webcm", "Did you mean webcam"),
+        ("method=dann model.frozen=true model.classifier=linear", "nothing before them trains"),
+        ("+trainer.max_steps=3", "`steps` and `validations` set the budget"),
+        ("trainer.precision=bf16-true", "must be auto, 32-true or bf16-mixed"),
+        ("+lr=0.1", "nothing reads"),
+        ("model=null", "Unknown model 'null'"),
+        ("~recorded.source_accuracy", "threshold needs source accuracy"),
+        ("pretrain.validator=oracle", "that stage sees no target image"),
+        ("pretrain.frozen=true pretrain.augment=crop_flip", "set pretrain.frozen=false"),
+        ("method=erm scheduler.at=[70,90]", "shares of training"),
+        ("method=kd teacher.image_size=big", "teacher.image_size must be a whole number"),
+        ("logger=wandb logger.tags=baseline", "logger.tags must be a list"),
+        ("data.batch_size=1", "must be 2 or more"),
+        ("steps=null", "Set steps or epochs"),
         ("dann", "Write key=value"),
         ("trainer.devices=2", "one device"),
         ("logger=wandb logger.project=a/b", "W&B refuses"),
@@ -82,16 +99,18 @@ def test_unreadable_images_are_all_named_and_skipping_them_is_opt_in_and_counted
     digit_image(1, 0, size=(200, 200)).save(folder / "cut.jpg")
     (folder / "cut.jpg").write_bytes((folder / "cut.jpg").read_bytes()[:1500])
     (folder / "empty.png").touch()
+    (folder / "dangling.png").symlink_to("nowhere")
 
     message = project.refusal("method=dann")
     assert "cut.jpg" in message
     assert "empty.png" in message
+    assert "dangling.png" in message
     assert "Training" not in project.output
     assert not project.runs()
 
     webcam = project.train("method=dann", "data.skip_unreadable=true").result["domains"]["webcam"]
-    assert webcam == {"images": 30, "skipped": 2, "target_train": 24, "test": 6}
-    assert "has 32 images here; the published dataset has 795" in project.output
+    assert webcam == {"images": 30, "skipped": 3, "target_train": 24, "test": 6}
+    assert "has 33 images here; the published dataset has 795" in project.output
 
 
 @pytest.mark.parametrize("force", ["force=false", "force=true"])
@@ -130,3 +149,41 @@ def test_ones_own_file_is_not_silently_hidden_by_a_built_in_one(project):
 
 def test_every_model_can_be_a_teacher():
     assert options("teacher") == options("model")
+
+
+def test_split_folders_are_not_taken_for_classes(project):
+    for images in project.office.glob("*/images"):
+        for split in ("train", "test"):
+            shutil.copytree(images, images.with_name(split))
+        shutil.rmtree(images)
+    shutil.move(project.office / "amazon" / "test", project.office / "amazon" / "testing")
+    assert "are splits, not classes" in project.refusal("data.source=amazon")
+
+
+@pytest.mark.parametrize(
+    ("words", "ignored"),
+    [
+        ("method=erm teacher.run=nowhere", "teacher.run"),
+        ("method=source_only optimizer=sgd", "optimizer=sgd"),
+        ("method=source_only model.frozen=true", "model.frozen"),
+        ("method=kd teacher.feature_layer=6", "teacher.feature_layer"),
+    ],
+)
+def test_a_setting_without_effect_is_pointed_out(project, words, ignored):
+    assert project.call(*words.split(), "--dry-run") == 0
+    assert re.search(f"{ignored}.* has no effect", project.output)
+
+
+def test_settings_with_effect_are_not(project):
+    project.call("method=dann", "data.source=A", "augment=auto", "model.frozen=false", "--dry-run")
+    assert "no effect" not in project.output
+
+
+@pytest.mark.parametrize(
+    "line", ["KEY: secret", 'SHIFTLAB_DATA="C:\\new"', "set KEY=secret", "KEY='secret"]
+)
+def test_a_line_of_the_env_file_that_would_be_misread(project, line):
+    (project.path / ".env").write_text(f"A=1\n{line}\n")
+    message = project.refusal()
+    assert ".env, near line 2" in message
+    assert "secret" not in message

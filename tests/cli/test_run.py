@@ -148,3 +148,23 @@ def test_the_env_file_is_loaded_as_windows_saves_it_and_the_environment_wins(pro
     assert OmegaConf.load(run.path / "config.yaml").data.root == "elsewhere"
     assert not (project.path / "ignored").exists()
     assert "WANDB_MODE" not in os.environ
+
+
+def test_a_saved_config_reads_a_new_root_and_refuses_what_it_cannot_change(project, capsys):
+    again = ["train", "--config-path", str(project.train("method=erm").path)]
+    assert main([*again, "data.root=nowhere"]) == 1
+    assert "Cannot find" in capsys.readouterr().err
+    assert main([*again, "data.image_size=24"]) == 1
+    assert "already resolved" in capsys.readouterr().err
+
+
+def test_home_is_expanded_in_paths_and_in_the_env_file(project):
+    os.environ["HOME"] = str(project.path / "home")
+    del os.environ["SHIFTLAB_CACHE"]
+    (project.path / ".env").write_text("SHIFTLAB_CACHE=$HOME/cache\n")
+    project.train("-m", "method=erm", "log_dir=~/logs", "logger=null")
+    assert {path.name for path in project.path.iterdir()} == {".env", "data", "home"}
+
+
+def test_a_teacher_of_another_size_is_augmented_at_its_own(project):
+    assert project.call("method=kd", "teacher=lenet", "pretrain.augment=crop_flip") == 0

@@ -66,3 +66,17 @@ def test_a_dry_run_lists_the_jobs_and_writes_nothing(project):
     assert [state for state, _ in lines] == ["to do", "to do", "to do", "done"]
     assert project.path / lines[-1][1] == done.path
     assert set((project.path / "logs").rglob("*")) == before
+
+
+def test_the_record_of_a_job_that_could_not_start_goes_once_it_can(project):
+    for place in ("log_dir=logs", "out=logs/run"):
+        assert project.call("-m", "method=erm", "data.root=nowhere", place) == 1
+        assert project.call("-m", "method=erm", place) == 0
+    assert [run.result["status"] for run in project.runs()] == ["ok", "ok"]
+
+
+def test_a_grid_over_sources_and_targets_passes_over_its_diagonal(project):
+    assert (
+        project.call("-m", "method=mcc", "data.source=amazon,dslr", "data.target=amazon,dslr") == 0
+    )
+    assert len(project.runs()) == 2

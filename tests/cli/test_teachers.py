@@ -13,7 +13,7 @@ UNCHANGED = "+augment={transform:{_target_:torch.nn.Identity}}"
 
 def test_one_teacher_serves_every_student_and_erm_needs_none(project):
     assert project.train("method=erm").result["baseline"] is None
-    assert "teacher" not in project.output
+    assert "Training the teacher" not in project.output
     first = project.train("method=kd")
     assert project.output.index("on source validation") < project.output.index("Training kd")
     second = project.train("method=kd", "model=small_wide", "augment=crop_flip", "steps=4")

@@ -7,7 +7,7 @@ from shiftlab.data.datamodule import validation_steps
 from shiftlab.data.domain import Domain, ImageArray
 from shiftlab.data.sampling import in_epochs, per_domain, pooled
 from shiftlab.data.splits import hold_out_by_class
-from shiftlab.data.task import build_task
+from shiftlab.data.task import Splitting, build_task
 from shiftlab.errors import UserError
 
 sizes = st.lists(st.integers(1, 60), min_size=1, max_size=8)
@@ -20,7 +20,12 @@ def domain(name, classes):
 
 
 def task(source, target, split_seed=0, whole=False):
-    return build_task([source], target, split_seed=split_seed, test_whole_target=whole)
+    return build_task(
+        [source],
+        target,
+        split_seed=split_seed,
+        splitting=Splitting(test_on_target="all" if whole else "rest"),
+    )
 
 
 @given(sizes, seeds)

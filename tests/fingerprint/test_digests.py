@@ -1,8 +1,11 @@
 import os
 import sys
+from importlib import import_module
 
 import pytest
 
+from shiftlab.errors import UserError
+from shiftlab.fingerprint import code
 from shiftlab.fingerprint.code import code_digest
 from shiftlab.fingerprint.content import files_digest
 
@@ -53,3 +56,23 @@ def test_a_file_digest_follows_content_and_not_times(tmp_path):
         path.write_bytes(b"aaab")
         os.utime(path, (2, 2))
     assert files_digest([path]) != first
+
+
+def test_the_code_digest_is_that_of_the_code_that_runs(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(code, "_seen", {})
+    file, digests = tmp_path / "edited.py", []
+    for value in (1, 2):  # Not imported yet, so an edit counts.
+        file.write_text(f"X = {value}")
+        digests.append(code_digest(["edited"]))
+    assert digests[0] != digests[1]
+
+    file.write_text("X = 3")
+    monkeypatch.setitem(sys.modules, "edited", import_module("edited"))
+    with pytest.raises(UserError, match="edited while the job started"):
+        code.confirm_imported_code()
+
+    file.write_text("X = 2")
+    code.confirm_imported_code()
+    file.write_text("X = 4")  # Imported, so an edit no longer counts.
+    assert code_digest(["edited"]) == digests[1]

@@ -18,7 +18,11 @@ def linear_shapes(module):
 
 def test_the_papers_nets_have_the_papers_shapes():
     assert linear_shapes(small_net("lenet", 32)) == [(1200, 256), (256, 128), (128, 3)]
-    assert linear_shapes(discriminator(128, width=2048)) == [(128, 2048), (2048, 2048), (2048, 1)]
+    assert linear_shapes(discriminator(128, width=2048, batch_norm=False)) == [
+        (128, 2048),
+        (2048, 2048),
+        (2048, 1),
+    ]
 
 
 @pytest.mark.parametrize(("layer", "width"), [(0, 512), (6, 128), (8, 3)])
@@ -53,7 +57,7 @@ def test_a_saved_model_predicts_as_before(tmp_path, trunk, two_heads):
     net, x = small_net(trunk, 32, feature_layer=6), torch.rand(4, 3, 32, 32)
     net(x)  # moves the batch-norm statistics
     if two_heads:
-        net = net.with_heads(net.head, fresh_copy(net.head))
+        net = net.with_twin(fresh_copy(net.head))
     save_model(tmp_path / "model", net.architecture, snapshot(net))
     loaded = load_model(tmp_path / "model")
     assert loaded.architecture == net.architecture

@@ -1,6 +1,8 @@
 """One batch through the real LightningModule and Trainer must move the nets as the case says."""
 
+from copy import deepcopy
 from functools import partial
+from itertools import cycle
 
 import torch
 from pytorch_lightning import Trainer
@@ -8,107 +10,138 @@ from torch import nn
 from torch.testing import assert_close
 from torch.utils.data import DataLoader
 
-from shiftlab.cli.config import options
+from shiftlab.cli.arguments import parse_arguments
+from shiftlab.cli.config import composer, register_resolvers, resolve
+from shiftlab.cli.instantiate import factory
 from shiftlab.methods.schedules import constant
-from shiftlab.methods.uda.dann import DANN
-from shiftlab.methods.uda.im import IM, IMDANN
-from shiftlab.methods.uda.mcc import MCC
-from shiftlab.methods.uda.mcd import MCD
-from shiftlab.methods.uda.source_only import SourceOnly
+from shiftlab.models.critics import RandomMap
 from shiftlab.models.net import Architecture, Net
+from shiftlab.models.teacher import Teacher
 from shiftlab.preprocessing import Preprocessing
 from shiftlab.training.trainer import quiet_lightning
 from shiftlab.types import Batch, UDABatch
+from tests.reference.layers import build_layers
 from tests.reference.load import doubles, each_case, load
+from tests.reference.step_names import OTHER_PLACES, PLACES, setting, weighted_term
 
 REFERENCE = load("adaptation-losses")
-METHODS = {
-    "source_only": SourceOnly,
-    "dann": DANN,
-    "dann_fl8": DANN,
-    "im": IM,
-    "im_dann": IMDANN,
-    "mcc": MCC,
-    "mcd": MCD,
-}
-SETTINGS = {
-    "w_label": "label_weight",
-    "w_domain": "domain_weight",
-    "grl": "grl_weight",
-    "w_imax": "im_weight",
-    "w_mcc": "mcc_weight",
-    "w_disc": "discrepancy_weight",
-    "repeat": "trunk_steps",
-}
-# The cases hold unweighted terms, and shiftlab logs weighted ones: term -> (our name, weight).
-TERMS = {
-    "c": ("label", "w_label"),
-    "c1": ("label1", "w_label"),
-    "c2": ("label2", "w_label"),
-    "src_domain": ("src_domain", "w_domain"),
-    "target_domain": ("target_domain", "w_domain"),
-    "entropy": ("entropy", "w_imax"),
-    "diversity": ("diversity", "w_imax"),
-    "mcc": ("mcc", "w_mcc"),
-    "discrepancy": ("discrepancy", "w_disc"),
-    "neg_discrepancy": ("neg_discrepancy", "w_disc"),
-}
-
-
-def build_layer(layer):
-    if layer["type"] != "linear":
-        return {"tanh": nn.Tanh, "relu": nn.ReLU, "softmax": nn.Identity}[layer["type"]]()
-    linear = nn.Linear(len(layer["weight"][0]), len(layer["weight"]), dtype=torch.float64)
-    linear.load_state_dict({name: doubles(layer[name]) for name in ("weight", "bias")})
-    return linear
-
-
-def build_nets(nets):
-    return {name: nn.Sequential(*map(build_layer, layers)) for name, layers in nets.items()}
+close = partial(assert_close, **REFERENCE["tolerance"])
 
 
 def build_method(case, nets):
-    feature_layer = 8 if case["algorithm"] == "dann_fl8" else 0  # Net applies the softmax itself.
-    architecture = Architecture("given", "given", ("a", "b", "c"), Preprocessing(1), feature_layer)
-    settings = {SETTINGS.get(name, name): value for name, value in case["hparams"].items()}
-    if "D" in nets:
-        settings["critic"] = lambda width: nets["D"]
-    method = METHODS[case["algorithm"]](
-        net=Net(architecture, nets["G"], nn.Sequential(), nets["C"]),
+    """From the method's own YAML, with the case's settings and nets."""
+    name = case["algorithm"]
+    overrides = [f"method.{setting(name, key)}={value}" for key, value in case["hparams"].items()]
+    register_resolvers()
+    with composer(parse_arguments([])) as compose:
+        node = resolve(compose([f"method={name}", *overrides]))["method"]
+
+    feature_layer = 8 if name == "dann_fl8" else 0
+    classes = tuple(map(str, range(len((nets["C"] or nets["G"][:-1])[-1].weight))))
+    architecture = Architecture("given", "given", classes, Preprocessing(8), feature_layer)
+    trunk = nets.get("T", nets["G"])
+    trunk.register_buffer("std", doubles(1), persistent=False)
+    given = {"target_size": 99, "epoch_steps": 99} if name != "source_only" else {}
+    method = factory("method", node, without=("name",))(
+        net=Net(architecture, trunk, nn.Sequential(), deepcopy(nets["C"])),
         optimizer=partial(torch.optim.SGD, lr=case["lr"]),
         scheduler=constant,
         reduction="mean",
+        trunk_lr_scale=1.0,
         steps=1,
         seed=0,
-        **settings,
-    )
-    if "C2" in nets:
-        method.second_head = nets["C2"]
+        **given,
+    ).double()
+    method.net.head = nets["C"]
+    for key, net in nets.items():
+        if place := OTHER_PLACES.get((name, key), PLACES.get(key)):
+            method.set_submodule(place, net, strict=True)
     return method
 
 
-@each_case(REFERENCE["steps"], "algorithm", METHODS)
-def test_step(case):
-    nets = build_nets(case["nets"])
+def join_code_layers(nets):
+    """shiftlab has DM-ADA's Mu and V as the halves of one layer."""
+    if "Mu" in nets:
+        (mu,), (v,) = nets.pop("Mu"), nets.pop("V")
+        nets["code"] = mu
+        mu.weight, mu.bias = (
+            nn.Parameter(torch.cat(pair))
+            for pair in zip(mu.parameters(), v.parameters(), strict=True)
+        )
+    return nets
+
+
+def give_state_and_draws(method, case, nets, monkeypatch):
+    given = {
+        key: torch.tensor(value) if key.startswith(("perm", "pseudo")) else doubles(value)
+        for key, value in case["given"].items()
+    }
+
+    def in_turn(*draws):
+        draws = cycle(draws)
+        return lambda *_, **__: next(draws)
+
+    method.on_target_epoch = lambda epochs_done: None  # A case has no target split to label.
+    match case["algorithm"]:
+        case "atdoc" | "atdoc_dann":
+            method.bank.features, method.bank.predictions = given["bank_f"], given["bank_p"]
+        case "cdan" if given:
+            method.joint = RandomMap(1, 1, 1)
+            method.joint.f_map, method.joint.g_map = given["Rf"], given["Rg"]
+        case "adda":
+            method.source_only = Teacher(
+                Net(method.net.architecture, nets["G"], nn.Sequential(), nets["C"])
+            )
+        case "shot":
+            method.pseudo_labels = given["pseudo_labels"]
+        case "swd":
+            monkeypatch.setattr(torch, "randn", in_turn(given["directions"]))
+        case "star":
+            method.spread.rho.data = doubles(case["nets"]["C"][-1]["rho"])
+            monkeypatch.setattr(torch, "randn_like", in_turn(given["eps1"], given["eps2"]))
+        case "vada":
+            monkeypatch.setattr(torch, "randn_like", in_turn(given["noise_s"], given["noise_t"]))
+        case "dmrl":
+            method.draw_mix = in_turn(*((given[f"ratio_{d}"], given[f"perm_{d}"]) for d in "st"))
+        case "gta":
+            method.noise_width, method.rescale = 0, lambda x: x
+        case "dmada":
+            method.noise_width, method.rescale = 0, lambda x: x
+            method.to_code, method.draw_ratio = nets["code"], in_turn(given["ratio"].item())
+
+
+def build_batch(case):
+    batch = case["batch"]
+    x_src, y = doubles(batch["xs"]), torch.tensor(batch["ys"])
+    ids = torch.tensor(batch.get("idx", range(len(y))))
+    if case["algorithm"] == "source_only":
+        return Batch(x_src, y, 0 * y, ids)
+    views = doubles(batch["views"]) if "views" in batch else None
+    return UDABatch(x_src, y, doubles(batch["xt"]), ids, views)
+
+
+def build_nets(nets):
+    return join_code_layers({name: build_layers(layers) for name, layers in nets.items()})
+
+
+@each_case(REFERENCE["steps"], "algorithm")
+def test_step(case, monkeypatch):
+    nets, expected = build_nets(case["nets"]), case["expected"]
     method = build_method(case, nets)
-    x_src, x_tgt = doubles(case["batch"]["xs"]), doubles(case["batch"]["xt"])
-    y, ids = torch.tensor(case["batch"]["ys"]), torch.arange(len(x_src))
-    batch = UDABatch(x_src, y, x_tgt, ids) if method.reads_target else Batch(x_src, y, 0 * y, ids)
+    give_state_and_draws(method, case, nets, monkeypatch)
     with quiet_lightning():
         trainer = Trainer(accelerator="cpu", max_epochs=1, limit_val_batches=0, barebones=True)
-        trainer.fit(method, DataLoader([batch], batch_size=None))
+        trainer.fit(method, DataLoader([build_batch(case)], batch_size=None))
 
     expected_terms = {}
-    for label, value in case["expected"]["losses"].items():
-        phase, slash, term = label.rpartition("/")
-        name, weight = TERMS[term]
-        expected_terms[phase + slash + name] = doubles(value) * case["hparams"].get(weight, 1)
-    terms = {name: value for _, name, value in method.unread_terms}
-    assert_close(terms, expected_terms, **REFERENCE["tolerance"])
-    for name, expected in build_nets(case["expected"]["nets"]).items():
-        assert_close(nets[name].state_dict(), expected.state_dict(), **REFERENCE["tolerance"])
-
-
-def test_no_method_of_shiftlab_is_skipped():
-    with_a_case = {case["algorithm"] for case in REFERENCE["steps"]}
-    assert with_a_case & set(options("method")) <= set(METHODS)
+    for label, value in expected["losses"].items():
+        name, weight = weighted_term(case, label)
+        expected_terms[name] = weight * doubles(value)
+    close({name: value for _, name, value in method.unread_terms}, expected_terms)
+    for name, net in build_nets(expected["nets"]).items():
+        close(nets[name].state_dict(), net.state_dict())
+    if "bank_f" in expected:
+        close(method.bank.features, doubles(expected["bank_f"]))
+        close(method.bank.predictions, doubles(expected["bank_p"]))
+    if case["algorithm"] == "star":
+        close(method.spread.rho.data, doubles(expected["nets"]["C"][-1]["rho"]))

@@ -1,6 +1,7 @@
 import json
 import os
 import shlex
+import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -114,3 +115,22 @@ def test_tensorboard_gets_the_curves_and_the_confusion_matrix(project):
     assert [event.step for event in events.Scalars("validator/im")] == [0, 2, 4, 6, 8]
     assert events.Scalars("test/accuracy")[0].value == pytest.approx(run.result["test"]["accuracy"])
     assert events.Tags()["images"] == ["test/confusion"]
+
+
+def test_a_resumed_run_keeps_its_id_and_has_its_whole_history(project, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            "shiftlab.training.progress.StepProgress.on_train_batch_end",
+            lambda _, trainer, module, *__: 1 / (module.current_step - 5),
+        )
+        assert project.call("method=erm", "logger=wandb", "out=run") == 1
+    (before,) = offline_runs(project.path)
+    shutil.rmtree(project.path / "run" / "wandb")
+    (after,) = offline_runs(project.train("method=erm", "logger=wandb", "out=run").path)
+    assert after.id == before.id
+    assert {row["trainer/global_step"] for row in after.history if "loss/label" in row} == {
+        2,
+        4,
+        6,
+        8,
+    }

@@ -1,6 +1,6 @@
 # @package _global_
 defaults:
-  - /model: small
+  - /model: ${digits_model}
   - /augment: identity
   - /augment@pretrain.augment: identity
   - _self_

@@ -1,6 +1,6 @@
 # @package _global_
 defaults:
-  - /model: lenet
+  - /model: ${mnistm_model}
   - /augment: identity
   - /augment@pretrain.augment: identity
   - _self_

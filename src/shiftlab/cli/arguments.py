@@ -1,6 +1,8 @@
 """From the words that the user typed to words that Hydra reads the same way."""
 
 import argparse
+import os.path
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,7 +41,7 @@ def parse_arguments(words: list[str]) -> Arguments:
         if word.startswith("-") or ("=" not in word and not word.startswith("~") and flags):
             flags.append(word)
         else:
-            overrides.append(_with_quoted_path(word, known.multirun))
+            overrides.append(_with_quoted_path(_as_hydra_spells_it(word), known.multirun))
     return Arguments(overrides, flags, **vars(known))
 
 
@@ -51,10 +53,17 @@ def _folder(text: str) -> Path:
     return Path(text).expanduser().absolute()
 
 
+def _as_hydra_spells_it(override: str) -> str:
+    if override == "logger=null":
+        return "logger=none"
+    return re.sub(r"^pretrain\.(optimizer|scheduler|augment|validator)=", r"\1@\g<0>", override)
+
+
 def _with_quoted_path(override: str, multirun: bool) -> str:
     """Unquoted, Hydra rejects a path with é, = or ~ in it, and reads 2024_01 as a number."""
     key, _, value = override.partition("=")
     if key not in PATH_KEYS or value in ("", "null") or value[0] in "'\"":
         return override
     is_sweep = multirun and not Path(value).expanduser().exists()
-    return f"{key}={','.join(map(quoted, value.split(',') if is_sweep else [value]))}"
+    paths = value.split(",") if is_sweep else [value]
+    return f"{key}={','.join(quoted(os.path.expanduser(path)) for path in paths)}"  # noqa: PTH111

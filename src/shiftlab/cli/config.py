@@ -1,20 +1,36 @@
 """The conf/ folder, and plain answers when the overrides do not fit it."""
 
 import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from textwrap import fill
 from typing import Any
 
 from hydra import compose, initialize_config_dir
+from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException, MissingConfigException
-from omegaconf import OmegaConf
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
 
-from shiftlab.cli.arguments import Arguments
-from shiftlab.cli.settings import flatten
+from shiftlab.cli.arguments import Arguments, quoted
+from shiftlab.cli.settings import Settings, flatten
 from shiftlab.errors import UserError, unknown_name
 
 PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries its own copy; a checkout reads the live one.
 CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parents[1] / "conf"
+
+# Under these an added key reaches a constructor or a check, which refuses it if it is a typo.
+EXTENSIBLE = (
+    *("method.", "optimizer.", "scheduler.", "augment", "validator.", "critic.", "trainer."),
+    *("logger.", "pretrain.optimizer.", "pretrain.scheduler.", "recorded.", "search.", "hydra"),
+)
+# No other setting was derived from these.
+RERUN_KEYS = (
+    *("out", "log_dir", "force", "seed", "data.root", "data.workers", "teacher.run"),
+    *("logger.", "trainer.", "hydra"),
+)
 
 
 def options(group: str, config_dir: Path | None = None) -> list[str]:
@@ -29,16 +45,57 @@ def register_resolvers() -> None:
 
     register("if", lambda condition, then, otherwise: then if condition else otherwise)
     register("or", lambda value, fallback: value or fallback)
-    register("options", lambda group: " ".join(options(group)))
+    register("times", lambda a, b: float(f"{a * b:.12g}"))
+    register(
+        "options", lambda group: fill(" ".join(options(group)), 85).replace("\n", f"\n{'':15}")
+    )
+
+
+@contextmanager
+def composer(arguments: Arguments) -> Iterator[Callable[[list[str]], DictConfig]]:
+    """Yield a function that composes a job's config as Hydra will."""
+    own = [f"hydra.searchpath=[{quoted(f'file://{arguments.config_dir}')}]"]
+
+    def compose_job(overrides: list[str]) -> DictConfig:
+        overrides = overrides + own * bool(arguments.config_dir)
+        config = compose("config", overrides, return_hydra_config=True)
+        HydraConfig.instance().set_config(config)
+        return OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+
+    with initialize_config_dir(str(arguments.config_path or CONF), version_base="1.3"):
+        yield compose_job
+
+
+def resolve(config: DictConfig) -> Settings:
+    if config.family != config.protocol.family:
+        raise UserError(
+            f"protocol={config.protocol.name} is for {config.protocol.family}, and "
+            f"{config.method.name} is a method of {config.family}. Leave the protocol out."
+        )
+    try:
+        values: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    except OmegaConfBaseException as error:
+        raise UserError(f"Cannot resolve the config: {error}") from error
+    return values
 
 
 def check_choices(arguments: Arguments) -> None:
-    """Refuse what Hydra accepts: a shared base as a choice, and a shadowed file of one's own."""
+    """Refuse what Hydra would accept and then ignore, or crash on."""
     for override in arguments.overrides:
-        group, _, values = override.lstrip("+").partition("=")
-        for value in values.split(","):
-            if value.startswith("_") and (CONF / group).is_dir():
-                raise unknown_name(group, value, options(group, arguments.config_dir))
+        key, _, values = override.lstrip("+").partition("=")
+        is_group = (CONF / key.partition("@")[0]).is_dir() and not values.startswith("{")
+        for value in values.split(",") if is_group else []:
+            if value.startswith("_") or value in ("", "null"):
+                raise unknown_name(key, value, options(key, arguments.config_dir))
+        if re.match(r"\+(?!\+)", override) and not is_group and not key.startswith(EXTENSIBLE):
+            raise UserError(
+                f"{override} adds a setting that nothing reads. Drop the + to change one."
+            )
+        if arguments.config_path and not key.startswith(RERUN_KEYS):
+            raise UserError(
+                f"A saved config is already resolved, so {key} cannot change with --config-path. "
+                f"These can: {', '.join(RERUN_KEYS)}"
+            )
     for path in arguments.config_dir.glob("*/*.yaml") if arguments.config_dir else []:
         if (CONF / path.parent.name / path.name).exists():
             raise UserError(f"{path} would be ignored for the built-in {path.stem}. Rename it.")
@@ -57,7 +114,10 @@ def explain(error: HydraException, arguments: Arguments) -> UserError:
     if "Ambiguous value" in message:
         return UserError(f"{message.splitlines()[0]}. Add -m to sweep, or write a list as [a,b].")
     if "grammar" in message or "override" in message:
-        return UserError(f"{message}\nWrite key=value, and quote odd values: 'key=\"a,b\"'.")
+        return UserError(
+            f"{message.removeprefix('Error ')}\n"
+            "Write key=value, and quote odd values: 'key=\"a,b\"'."
+        )
     return UserError(message)
 
 
@@ -68,10 +128,8 @@ def _unknown_key(key: str, arguments: Arguments) -> UserError:
         for group, values in pairs
         if group != key and "." not in group and (CONF / group).is_dir()
     ]
-    if arguments.config_dir:
-        choices.append(f"hydra.searchpath=['file://{arguments.config_dir}']")
-    with initialize_config_dir(str(CONF), version_base="1.3"):
-        values: Any = OmegaConf.to_container(compose("config", choices))
+    with composer(arguments) as compose:
+        values: Any = OmegaConf.to_container(compose([] if arguments.config_path else choices))
     keys = {*values, *flatten(values)}
     if key.partition(".")[0] == "teacher" and "teacher" not in keys:
         return UserError(f"Only distillation has a teacher. Choose such a method, or drop {key}.")

@@ -12,6 +12,7 @@ from shiftlab.cli.plan import Plan
 from shiftlab.cli.pretrained import pretrained_net, train_as_run
 from shiftlab.cli.rehearsal import rehearse
 from shiftlab.console import say
+from shiftlab.fingerprint.code import confirm_imported_code
 from shiftlab.models.files import load_model
 from shiftlab.models.net import Net
 from shiftlab.runs.environment import environment
@@ -31,6 +32,7 @@ class Execution:
         self.tracker: Tracker = factory("logger", plan.settings["logger"])()
         self.given_teacher = load_model(plan.teacher_run.folder.model) if plan.teacher_run else None
         rehearse(plan, self.given_teacher)
+        confirm_imported_code()
 
     def run(self, tracked: TrackedRun) -> dict[str, Any]:
         """Returns the entries of result.json that training decides."""

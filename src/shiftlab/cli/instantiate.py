@@ -23,7 +23,10 @@ def find_target(key: str, node: Settings) -> Any:
         return get_object(node["_target_"])
     except ImportError as error:
         cause = error.__cause__ or error
-        raise UserError(f"Cannot import {key}._target_={node['_target_']}: {cause}") from error
+        raise UserError(
+            f"Cannot import {key}._target_={node['_target_']}: {cause}. "
+            "If it is your own, name its folder with --config-dir."
+        ) from error
 
 
 def factory(key: str, node: Settings, without: tuple[str, ...] = ()) -> Callable[..., Any]:

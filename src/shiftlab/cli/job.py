@@ -24,15 +24,16 @@ DIVERGENCE_REMEDY = "Lower the learning rate or the loss weights."
 
 
 def run_job(settings: Settings, sweep: str | None) -> tuple[RunFolder, Result]:
-    with _refusal_recorded(settings, sweep, None):
+    with _refusal_recorded(settings, sweep):
         plan = make_plan(settings)
     if result := _settled(plan):
         return plan.folder, result
 
-    with _refusal_recorded(settings, sweep, plan):
+    with _refusal_recorded(settings, sweep):
         from shiftlab.cli.execute import Execution  # imports torch, which takes seconds
 
         execution = Execution(plan)
+    _refusal_place(settings)[1].remove_refusal()
     with plan.folder.lock():
         # Again, since another process may have run it meanwhile.
         return plan.folder, _settled(plan) or _run(plan, execution, sweep)
@@ -57,7 +58,7 @@ def _run(plan: Plan, execution: "Execution", sweep: str | None) -> Result:
     result = blank_result(settings, plan.run.hash)
     result |= data_record(plan) | execution.environment
     if settings["force"]:
-        folder.discard_training()
+        folder.checkpoint.unlink(missing_ok=True)  # The model stays until the new one is whole.
     elif earlier := folder.read_result():
         result |= {key: earlier[key] for key in ("tracking_id", "seconds")}
     _begin(folder, result, settings)
@@ -88,17 +89,22 @@ def _run(plan: Plan, execution: "Execution", sweep: str | None) -> Result:
 
 
 @contextmanager
-def _refusal_recorded(settings: Settings, sweep: str | None, plan: Plan | None) -> Iterator[None]:
+def _refusal_recorded(settings: Settings, sweep: str | None) -> Iterator[None]:
     """A sweep's job that cannot start still leaves a result, so that a report can count it."""
     try:
         yield
     except Exception as error:
-        run_hash = plan.run.hash if plan else digest(decisive(settings))
-        folder = run_folder(settings, run_hash)
+        run_hash, folder = _refusal_place(settings)
         if sweep and not folder.path.exists():
             with folder.lock():
                 _begin(folder, blank_result(settings, run_hash) | _failure(error), settings)
         raise
+
+
+def _refusal_place(settings: Settings) -> tuple[str, RunFolder]:
+    """By the config alone, so that the job finds it again once its data or code is mended."""
+    config_hash = digest(decisive(settings))
+    return config_hash, run_folder(settings, config_hash)
 
 
 def _begin(folder: RunFolder, result: Result, settings: Settings) -> None:

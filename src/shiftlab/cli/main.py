@@ -1,17 +1,15 @@
 """The `shiftlab` command. Nothing heavy is imported before it is needed."""
 
 import argparse
-import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
-from dotenv import dotenv_values
-
+from shiftlab.cli.environment import load_environment
 from shiftlab.console import complain
-from shiftlab.errors import ShiftlabError, UserError, unknown_name
+from shiftlab.errors import ShiftlabError, unknown_name
 
 COMMANDS = {
     "train": "adapt or distil a model; takes Hydra overrides such as method=dann",
@@ -23,7 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else list(arguments)
     try:
         command = _parse_command(arguments[:1])
-        _load_environment(Path(".env"))
+        load_environment(Path(".env"))
         return import_module(f"shiftlab.cli.{command}").main(arguments[1:])
     except ShiftlabError as error:
         complain(str(error))
@@ -43,15 +41,3 @@ def _parse_command(words: Sequence[str]) -> str:
     for name, summary in COMMANDS.items():
         commands.add_parser(name, help=summary)
     return parser.parse_args(words).command
-
-
-def _load_environment(path: Path) -> None:
-    """The real environment wins, and an empty value in the file means unset."""
-    try:
-        values = dotenv_values(path, encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise UserError(f"{path.absolute()} is not UTF-8 text. Save it as UTF-8.") from error
-    for name, value in values.items():
-        if value:
-            os.environ.setdefault(name, value)
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")

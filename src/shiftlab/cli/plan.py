@@ -1,5 +1,6 @@
 """What a job will do and where, worked out without importing torch."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -7,6 +8,8 @@ from typing import Any, Literal
 from omegaconf import OmegaConf
 
 from shiftlab.cli.domains import read_domain
+from shiftlab.cli.protocols import count_epochs, splitting
+from shiftlab.cli.rules import check_combination
 from shiftlab.cli.settings import Settings, decisive, pretraining, targets
 from shiftlab.cli.teacher_run import TeacherRun
 from shiftlab.data.domain import Domain
@@ -14,7 +17,7 @@ from shiftlab.data.task import TargetLabels, Task, build_task
 from shiftlab.errors import UserError, some
 from shiftlab.fingerprint.code import code_digest
 from shiftlab.fingerprint.content import digest
-from shiftlab.runs.folder import Result, RunFolder
+from shiftlab.runs.folder import Result, RunFolder, is_refusal
 from shiftlab.storage import cache_root
 
 # With the config's `_target_`s, this reaches all the code that decides a result.
@@ -58,20 +61,22 @@ class Plan:
 
 
 def make_plan(settings: Settings) -> Plan:
+    settings = deepcopy(settings)
     data, role = settings["data"], settings["pretrain"]["role"]
     teacher_run = None
     if path := settings.get("teacher", {}).get("run"):
         teacher_run = TeacherRun.open(path)
-        teacher_run.impose_splits(settings)
+        teacher_run.impose_split_seed(data)
 
     domains = {name: read_domain(data, name) for name in (*data["source"], data["target"])}
     task, labels = build_task(
         [domains[name] for name in data["source"]],
         domains[data["target"]],
         split_seed=data["split_seed"],
-        test_whole_target=settings["protocol"]["test_whole_target"],
+        splitting=splitting(settings, teacher_run),
     )
 
+    count_epochs(settings, task)
     earlier, start = None, None
     if teacher_run:
         teacher_run.check_fits(task, data["name"], domains[data["target"]])
@@ -102,6 +107,8 @@ def earlier_result(plan: Plan) -> Result | None:
     if folder.holds_other_files():
         raise UserError(f"{folder.path} already exists and is not a run folder. {remedy}")
     result = folder.read_result()
+    if result and is_refusal(result):
+        return None
     if result and result["hash"] != plan.run.hash:
         differences = some(_differences(plan, result), limit=5)
         raise UserError(
@@ -121,7 +128,7 @@ def _differences(plan: Plan, result: Result) -> list[str]:
 
 
 def _stage(settings: Settings, task: Task, data_digest: str, start: str | None) -> Stage:
-    _check_frozen(settings)
+    check_combination(settings)
     kept = {key: value for key, value in settings.items() if key != "logger"}
     own_package = settings["method"]["_target_"].partition(".")[0]
     fingerprint = {
@@ -131,11 +138,3 @@ def _stage(settings: Settings, task: Task, data_digest: str, start: str | None) 
         "pretrained_model": start,
     }
     return Stage(settings, task, fingerprint)
-
-
-def _check_frozen(settings: Settings) -> None:
-    model = settings["model"]
-    if model["frozen"] and model["feature_layer"] == 0:
-        raise UserError("With a frozen trunk, model.feature_layer must be 6 or 8: 0 cannot train.")
-    if model["frozen"] and settings["augment"]["transform"]:
-        raise UserError("A frozen trunk sees each image once, so it takes only augment=identity.")

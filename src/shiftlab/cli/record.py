@@ -4,7 +4,7 @@ import uuid
 from typing import Any
 
 from shiftlab.cli.plan import Plan
-from shiftlab.cli.settings import Settings
+from shiftlab.cli.settings import Settings, adapts
 from shiftlab.runs.folder import Result
 
 
@@ -45,8 +45,10 @@ def data_record(plan: Plan) -> Result:
     # Handed down from teacher to student, so that a leak is seen through any chain of them.
     inherited = plan.teacher_run.result["learned_from"] if plan.teacher_run else {}
     dataset = plan.settings["data"]["name"]
-    adapts = plan.settings["family"] == "adaptation" and plan.role != "result"
-    own = {"labels": task.src_train, "unlabeled": task.target_train if adapts else ()}
+    own = {
+        "labels": task.src_train,
+        "unlabeled": task.target_train if adapts(plan.settings) else (),
+    }
     learned_from = {}
     for kind, parts in own.items():
         seen = [{"data": dataset, "domain": p.domain, "images": p.images.digest} for p in parts]

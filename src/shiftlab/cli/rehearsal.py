@@ -18,6 +18,7 @@ from shiftlab.models.trunks import check_trunk
 def rehearse(plan: Plan, teacher: Net | None) -> None:
     if plan.pretraining:
         net = _rehearse_stage(plan.pretraining, teacher=None)
+        build_validators(plan.pretraining.settings, labels=None)
         teacher = net if plan.role == "teacher" else None
     _rehearse_stage(plan.run, teacher)
     build_validators(plan.settings, plan.target_labels)
@@ -34,7 +35,7 @@ def _rehearse_stage(stage: Stage, teacher: Net | None) -> Net:
     settings, model = stage.settings, stage.settings["model"]
     check_trunk(model["name"], model["pretrained"])
     net = new_net(stage, pretrained=False)
-    method = build_method(settings, net.without_trunk() if model["frozen"] else net, teacher)
+    method = build_method(stage, net.without_trunk() if model["frozen"] else net, teacher)
     build_augment(settings)
     try:
         method.configure_optimizers()

@@ -11,26 +11,44 @@ def _is_number(value: Any) -> bool:
     return type(value) in (int, float) and math.isfinite(value)
 
 
+def _is_count(value: Any) -> bool:
+    return type(value) is int and value >= 1
+
+
+def _is_share(value: Any) -> bool:
+    return _is_number(value) and 0 <= value <= 1
+
+
 def _is_text(value: Any) -> bool:
     return type(value) is str and value != ""
 
+
+# Lightning's other options would cut training short, or change what a step is.
+TRAINER_KEYS = [
+    *("accelerator", "devices", "precision", "deterministic", "benchmark"),
+    *("log_every_n_steps", "profiler", "detect_anomaly"),
+]
 
 # A key is also covered under `pretrain.`, and a model's key under `teacher.`.
 RULES: list[tuple[str, Callable[[Any], bool], list[str]]] = [
     (
         "a whole number from 0 up",
         lambda value: type(value) is int and value >= 0,
-        ["seed", "data.split_seed", "data.workers"],
+        ["seed", "data.split_seed", "data.workers", "method.exponent"],
     ),
     (
         "a whole number from 1 up",
-        lambda value: type(value) is int and value >= 1,
-        ["steps", "validations", "batch_size", "data.batch_size", "data.image_size"],
+        _is_count,
+        [
+            *("validations", "batch_size", "data.batch_size", "data.image_size", "critic.width"),
+            *("method.trunk_steps", "method.neighbours", "method.projections", "method.rounds"),
+            *("method.view_count", "method.queue_size", "trainer.log_every_n_steps"),
+        ],
     ),
     (
         "a whole number from 1 up",
-        lambda value: type(value) is int and value >= 1,
-        ["critic.width", "method.trunk_steps", "trainer.log_every_n_steps"],
+        lambda value: value is None or _is_count(value),
+        ["steps", "epochs", "patience", "model.image_size"],
     ),
     (
         "a number from 0 up",
@@ -40,12 +58,33 @@ RULES: list[tuple[str, Callable[[Any], bool], list[str]]] = [
     (
         "a number above 0",
         lambda value: _is_number(value) and value > 0,
-        ["method.temperature", "scheduler.start"],
+        ["method.temperature", "method.alpha", "scheduler.start"],
     ),
     (
         "a number from 0 to 1",
-        lambda value: _is_number(value) and 0 <= value <= 1,
-        ["validator.source_threshold", "scheduler.warmup"],
+        _is_share,
+        [
+            "validator.source_threshold",
+            "scheduler.warmup",
+            "method.threshold",
+            "method.first_stage",
+        ],
+    ),
+    (
+        "a list of shares of training, such as [0.7,0.9]",
+        lambda value: type(value) is list and all(map(_is_share, value)),
+        ["scheduler.at"],
+    ),
+    ("a list, such as [a,b]", lambda value: type(value) is list, ["logger.tags"]),
+    (
+        "auto, 32-true or bf16-mixed",
+        lambda value: value in ("auto", 32, "32-true", "bf16-mixed"),
+        ["trainer.precision"],
+    ),
+    (
+        "held_out, whole_target or transductive",
+        lambda value: value in ("held_out", "whole_target", "transductive"),
+        ["protocol.splits"],
     ),
     (
         "null, or above 0 and at most 1",
@@ -56,7 +95,15 @@ RULES: list[tuple[str, Callable[[Any], bool], list[str]]] = [
     (
         "true or false",
         lambda value: type(value) is bool,
-        ["force", "frozen", "data.skip_unreadable", "model.frozen", "model.pretrained"],
+        [
+            "force",
+            "frozen",
+            "data.skip_unreadable",
+            "model.frozen",
+            "model.pretrained",
+            "source_only_may_win",
+            "data.official_splits",
+        ],
     ),
     ("a name or a path", _is_text, ["log_dir", "data.root", "model.name", "model.classifier"]),
     ("a path", lambda value: value is None or _is_text(value), ["out", "model.run"]),
@@ -66,6 +113,35 @@ RULES: list[tuple[str, Callable[[Any], bool], list[str]]] = [
 def check_values(flat_settings: dict[str, Any]) -> None:
     for key, value in flat_settings.items():
         plain_key = key.removeprefix("pretrain.").replace("teacher.", "model.")
+        if key.startswith("trainer.") and key.removeprefix("trainer.") not in TRAINER_KEYS:
+            raise UserError(
+                f"{key} is not supported: `steps` and `validations` set the budget. "
+                f"The trainer takes {', '.join(TRAINER_KEYS)}."
+            )
         for expected, holds, keys in RULES:
             if plain_key in keys and not holds(value):
                 raise UserError(f"{key} must be {expected}, not {value!r}.")
+
+
+def check_combination(settings: dict[str, Any]) -> None:
+    """Of one training's settings: a run's own, or those of its source-only model or teacher."""
+    model, is_run = settings["model"], "pretrain" in settings
+    frozen = "model.frozen" if is_run else "pretrain.frozen"
+    if model["frozen"] and model["feature_layer"] == 0:
+        raise UserError("With a frozen trunk, model.feature_layer must be 6 or 8: 0 cannot train.")
+    if model["frozen"] and settings["augment"]["transform"]:
+        raise UserError(
+            f"A frozen trunk sees each image once, so it takes only augment=identity. "
+            f"To augment, set {frozen}=false."
+        )
+    if settings["protocol"]["family"] == "adaptation" and settings["data"]["batch_size"] < 2:
+        raise UserError(
+            "Adaptation compares images within a batch, so batch_size must be 2 or more."
+        )
+    validator, starts = settings["validator"], is_run and settings["pretrain"]["role"] == "start"
+    scored = validator["name"] == "source_accuracy" or settings["recorded"].get("source_accuracy")
+    if starts and validator["source_threshold"] and not scored:
+        raise UserError(
+            "The source threshold needs source accuracy. Set validator.source_threshold=0, or add "
+            "+validator@recorded.source_accuracy=source_accuracy."
+        )

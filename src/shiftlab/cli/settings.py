@@ -5,31 +5,51 @@ from copy import deepcopy
 from typing import Any
 
 from shiftlab.cli.rules import check_values
-from shiftlab.errors import UserError, unknown_name
+from shiftlab.cli.task_names import name_domains
 
 Settings = dict[str, Any]
 
 # These say where and how visibly a run happens. Every other setting is in its hash.
 INCIDENTAL = (
-    *("out", "log_dir", "force", "logger", "search", "default_lr", "pretrain.default_lr"),
+    *(
+        "out",
+        "log_dir",
+        "force",
+        "logger",
+        "search",
+        "default_lr",
+        "pretrain.default_lr",
+        "lr_scale",
+        "pretrain.lr_scale",
+    ),
     *("data.root", "data.reader.root", "data.workers", "data.domains", "data.default_source"),
     *("teacher.run", "trainer.log_every_n_steps"),
 )
+BUDGET = "steps", "epochs", "validations", "patience"
 
 
 def effective(config: Settings) -> Settings:
     """Idempotent, so that a run's saved config names the same run."""
     settings = deepcopy(config)
     check_values(flatten(settings))
-    _name_domains(settings["data"])
+    name_domains(settings["data"])
+    if "root" in settings["data"]["reader"]:  # A saved config has lost the link between the two.
+        settings["data"]["reader"]["root"] = settings["data"]["root"]
+    settings.setdefault("recorded", {})
+    if "validator" not in settings:  # source_only's default
+        settings["validator"] = deepcopy(settings["pretrain"]["validator"])
 
     role = settings["pretrain"]["role"]
     if role == "result":
         settings = _with_pretraining_recipe(settings)
+        if settings["validator"] == settings["pretrain"]["validator"]:
+            settings["recorded"] = _recorded_on_source(settings)
     if role != "teacher":
         settings.pop("teacher", None)
     elif settings["teacher"]["run"]:
         settings["teacher"] = {"run": settings["teacher"]["run"]}
+    else:
+        settings["teacher"].pop("feature_layer", None)
     if role is None or settings.get("teacher", {}).get("run"):
         settings["pretrain"] = {"role": role}
     _settle_augment(settings)
@@ -39,7 +59,7 @@ def effective(config: Settings) -> Settings:
 def pretraining(settings: Settings) -> Settings:
     """The source-only model's or teacher's settings, with nothing of the run that needs it."""
     own = _with_pretraining_recipe(settings)
-    own |= {"method": settings["pretrain"]["method"], "recorded": {}}
+    own |= {"method": settings["pretrain"]["method"], "recorded": _recorded_on_source(settings)}
     own["validator"] = settings["pretrain"]["validator"]
     if settings["pretrain"]["role"] == "teacher":
         teacher = settings["teacher"]
@@ -48,7 +68,12 @@ def pretraining(settings: Settings) -> Settings:
     own["data"]["target"] = None
     _settle_augment(own)
     kept = "method data model protocol optimizer scheduler augment validator recorded trainer"
-    return {key: own[key] for key in [*kept.split(), "steps", "validations", "seed"]}
+    return {key: own[key] for key in [*kept.split(), *BUDGET, "seed"] if key in own}
+
+
+def adapts(settings: Settings) -> bool:
+    """Whether the run trains on target images."""
+    return settings["family"] == "adaptation" and settings["method"]["name"] != "source_only"
 
 
 def decisive(settings: Settings) -> Settings:
@@ -80,7 +105,7 @@ def targets(node: Any) -> Iterator[str]:
 def _with_pretraining_recipe(settings: Settings) -> Settings:
     own, recipe = deepcopy(settings), deepcopy(settings["pretrain"])
     own |= {
-        key: recipe[key] for key in ("steps", "validations", "optimizer", "scheduler", "augment")
+        key: recipe[key] for key in (*BUDGET, "optimizer", "scheduler", "augment") if key in recipe
     }
     own["data"]["batch_size"] = recipe["batch_size"]
     # Cross-entropy alone is the same at every feature layer, so one model serves them all.
@@ -88,34 +113,22 @@ def _with_pretraining_recipe(settings: Settings) -> Settings:
     return own
 
 
+def _recorded_on_source(settings: Settings) -> Settings:
+    """Pretraining never sees the target, so that one model serves every target."""
+    return {name: node for name, node in settings["recorded"].items() if name == "source_accuracy"}
+
+
 def _settle_augment(settings: Settings) -> None:
     if settings["augment"].pop("unless_frozen", False) and settings["model"]["frozen"]:
         settings["augment"]["transform"] = None
 
 
-def _name_domains(data: Settings) -> None:
-    """Replace the source by a sorted list, and every domain by its proper name."""
-    names = {
-        spelling.lower(): name
-        for name, domain in data["domains"].items()
-        for spelling in (name, *domain.get("spellings", ()))
-    }
-
-    def proper(name: Any) -> str:
-        if str(name).lower() not in names:
-            raise unknown_name(f"{data['name']} domain", name, data["domains"])
-        return names[str(name).lower()]
-
-    target = data["target"] = proper(data["target"])
-    source = data["source"]
-    if source is None:
-        others = [name for name in data["domains"] if name != target]
-        source = [name for name in data["default_source"] if name != target] or others
-    data["source"] = sorted(
-        {proper(name) for name in (source if type(source) is list else [source])}
-    )
-    if target in data["source"] or not data["source"]:
-        raise UserError(
-            f"data.source must name domains other than the target, which is {target}. "
-            "Change data.source or data.target."
-        )
+def was_overruled(override: str, given: Settings, used: Settings) -> bool:
+    """As `steps` is for source_only, which pretrain.steps configures, or a teacher for erm."""
+    key = override.lstrip("+").partition("=")[0].rpartition("@")[2]
+    if key in ("data.source", "data.target", "data.task"):
+        return False
+    before, after = flatten(given), flatten(used)
+    # A group stands for its choice, which one of these shows.
+    names = [key, *(f"{key}.{part}" for part in ("name", "_target_", "transform._target_"))]
+    return any(name in before and before[name] != after.get(name) for name in names)

@@ -27,4 +27,7 @@ def print_summary(folder: RunFolder, result: Result) -> None:
     choice = f"Selected by {selection['validator']} at step {selection['step']}"
     if selection["step"] == 0:
         choice += ": the source-only model won, so nothing was adapted"
-    stdout.print(f"{choice}.\nRun folder: {folder.path}\n")
+    stdout.print(f"{choice}.")
+    if result["protocol"] == "standard" and (oracle := result["oracle"]):
+        stdout.print(f"With target labels, step {oracle['step']} would win: {oracle['score']:.1%}.")
+    stdout.print(f"Run folder: {folder.path}\n")

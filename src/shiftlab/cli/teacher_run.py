@@ -42,14 +42,15 @@ class TeacherRun:
     def uses_target_labels(self) -> bool:
         return self.result["selection"]["uses_target_labels"]
 
-    def impose_splits(self, settings: Settings) -> None:
+    def impose_split_seed(self, data: Settings) -> None:
         """Otherwise the student would validate or test on images that its teacher trained on."""
-        data, split_seed = settings["data"], self.result["split_seed"]
+        split_seed = self.result["split_seed"]
         if data["split_seed"] != split_seed:
             notice(f"using the teacher's data.split_seed={split_seed}.")
             data["split_seed"] = split_seed
-        if self._among("unlabeled", data["name"], data["target"]):
-            settings["protocol"]["test_whole_target"] = False
+
+    def adapted_on(self, domain: str) -> bool:
+        return self._among("unlabeled", domain)
 
     def check_fits(self, task: Task, dataset: str, target: Domain) -> None:
         if odd := sorted(set(task.classes) ^ set(self.result["classes"])):
@@ -57,14 +58,13 @@ class TeacherRun:
                 f"The teacher was trained on data={self.result['data']}, whose classes differ from "
                 f"those of data={dataset} in: {some(odd)}. Use the teacher's data."
             )
-        if self._among("labels", dataset, target.name, target.images.digest):
+        if self._among("labels", target.name, target.images.digest):
             raise UserError(
                 f"The teacher learned from the labels of {target.name}, so a test on it would "
                 f"flatter the student. Use data.target={self.result['target']}, or another teacher."
             )
 
-    def _among(self, kind: str, dataset: str, domain: str, images: str | None = None) -> bool:
-        return any(
-            (seen["data"], seen["domain"]) == (dataset, domain) or seen["images"] == images
-            for seen in self.result["learned_from"][kind]
-        )
+    def _among(self, kind: str, domain: str, images: str | None = None) -> bool:
+        """By name, since datasets share domains (mnist), and by content, since names can change."""
+        learned_from = self.result["learned_from"][kind]
+        return any(seen["domain"] == domain or seen["images"] == images for seen in learned_from)

@@ -5,33 +5,32 @@ import signal
 import sys
 import tempfile
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException
 from hydra.types import RunMode
-from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
+from omegaconf import DictConfig
 
 from shiftlab.cli.arguments import Arguments, parse_arguments, quoted
-from shiftlab.cli.config import CONF, check_choices, explain, register_resolvers
+from shiftlab.cli.config import CONF, check_choices, explain, register_resolvers, resolve
 from shiftlab.cli.job import run_job
 from shiftlab.cli.plan import earlier_result, make_plan
-from shiftlab.cli.settings import Settings, effective
+from shiftlab.cli.settings import Settings, effective, was_overruled
 from shiftlab.cli.summary import print_summary
+from shiftlab.cli.sweeps import plan_sweeps
+from shiftlab.cli.task_names import NoTaskError
 from shiftlab.console import complain, notice, say, stdout
-from shiftlab.errors import ShiftlabError, UserError
+from shiftlab.errors import ShiftlabError
 
 # A saved config.yaml has no hydra section, and Hydra's defaults would litter the current folder.
 PLAIN_HYDRA = (
     "hydra.run.dir=. hydra.output_subdir=null hydra/job_logging=none hydra/hydra_logging=none"
 )
-PRETRAINING_KEYS = "steps", "validations", "optimizer", "scheduler", "augment", "data.batch_size"
 
 
 class JobFailedError(Exception):
@@ -45,16 +44,9 @@ def main(words: list[str]) -> int:
     if arguments.config_path:
         arguments = replace(arguments, overrides=[*PLAIN_HYDRA.split(), *arguments.overrides])
     try:
-        if arguments.dry_run:
-            with tempfile.TemporaryDirectory() as scratch:
-                local = [
-                    word for word in arguments.overrides if "launcher" not in word.split("=")[0]
-                ]
-                overrides = [*local, f"hydra.sweep.dir={quoted(scratch)}"]
-                _launch(list_job, replace(arguments, overrides=overrides))
-        else:
-            _launch(train_job, arguments)
-    except JobFailedError:
+        sweeps = plan_sweeps(arguments)
+        if all([_launch(sweep) for sweep in sweeps]):  # noqa: C419 (a failure ends no other sweep)
+            return 0
         complain("Some jobs of the sweep failed, as shown above. The others were not affected.")
         return 1
     except SystemExit as exit:
@@ -63,7 +55,6 @@ def main(words: list[str]) -> int:
         return int(exit.code or 0)
     except HydraException as error:
         raise explain(error, arguments) from error
-    return 0
 
 
 def train_job(config: DictConfig) -> None:
@@ -88,16 +79,29 @@ def list_job(config: DictConfig) -> None:
         )
 
 
-def _launch(job: Any, arguments: Arguments) -> None:
+def _launch(arguments: Arguments) -> bool:
+    """Whether every job succeeded."""
+    if not arguments.dry_run:
+        return _call_hydra(train_job, arguments)
+    with tempfile.TemporaryDirectory() as scratch:
+        local = [word for word in arguments.overrides if "launcher" not in word.partition("=")[0]]
+        overrides = [*local, f"hydra.sweep.dir={quoted(scratch)}"]
+        return _call_hydra(list_job, replace(arguments, overrides=overrides))
+
+
+def _call_hydra(job: Callable[[DictConfig], None], arguments: Arguments) -> bool:
     os.environ["HYDRA_FULL_ERROR"] = "1"  # or Hydra prints errors itself, with a traceback
     argv, sys.argv = sys.argv, ["shiftlab train", *arguments.for_hydra()]
     # Lightning alone would answer SIGTERM with exit code 0.
     handler = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         hydra.main(str(CONF), "config", version_base="1.3")(job)()
+    except JobFailedError:
+        return False
     finally:
         sys.argv = argv
         signal.signal(signal.SIGTERM, handler)
+    return True
 
 
 def _settings(config: DictConfig) -> Settings:
@@ -106,21 +110,12 @@ def _settings(config: DictConfig) -> Settings:
     for source in hydra_config.runtime.config_sources:
         if source.provider == "command-line" and source.path not in sys.path:
             sys.path.append(source.path)  # --config-dir may hold a method's code too
-    if config.family != config.protocol.family:
-        raise UserError(
-            f"protocol={config.protocol.name} is for {config.protocol.family}, and "
-            f"{config.method.name} is a method of {config.family}. Leave the protocol out."
-        )
-    try:
-        values: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-    except OmegaConfBaseException as error:
-        raise UserError(f"Cannot resolve the config: {error}") from error
-
-    if values["pretrain"]["role"] == "result":
-        for override in hydra_config.overrides.task:
-            if override.lstrip("+").startswith(PRETRAINING_KEYS):
-                notice(f"{override} does not apply to source_only, which pretrain.* configures.")
-    return effective(values)
+    given = resolve(config)
+    settings = effective(given)
+    for override in hydra_config.overrides.task:
+        if was_overruled(override, given, settings):
+            notice(f"{override} has no effect on this run of {settings['method']['name']}.")
+    return settings
 
 
 @contextmanager
@@ -129,10 +124,13 @@ def _errors_reported() -> Iterator[None]:
     try:
         yield
     except Exception as error:
+        is_sweep = HydraConfig.get().mode == RunMode.MULTIRUN
+        if is_sweep and isinstance(error, NoTaskError):
+            say("Skipped: the target is also a source.")
+            return
         if isinstance(error, ShiftlabError | OSError):
             complain(str(error))
         else:
             traceback.print_exc()
         # Hydra carries on after an Exception, and adds its own words to one.
-        is_sweep = HydraConfig.get().mode == RunMode.MULTIRUN
         raise (JobFailedError() if is_sweep else SystemExit(1)) from None

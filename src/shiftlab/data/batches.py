@@ -8,9 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.utils.data import Dataset
+from torchvision.transforms.v2 import Compose
 
 from shiftlab.data.pixels import Augment
-from shiftlab.data.sampling import Sampler, in_epochs
+from shiftlab.data.sampling import Sampler, by_weight, in_epochs
 from shiftlab.data.task import Part
 from shiftlab.hardware import seed_torch
 from shiftlab.seeding import derive_seed
@@ -51,6 +52,15 @@ class Split:
         return torch.cat(pieces)[np.argsort(np.argsort(domains, kind="stable"))]
 
 
+@dataclass(frozen=True)
+class Requests:
+    """What an adaptation method asks of its batches."""
+
+    views: Sequence[Augment] = ()
+    balanced_source: bool = False
+    target_weights: Callable[[], Tensor] | None = None  # its latest; if all are 0, use epochs
+
+
 @dataclass
 class TrainBatches(Dataset[Batch | UDABatch]):
     """Item n is the batch of step n, whichever process makes it and whatever came before."""
@@ -58,28 +68,43 @@ class TrainBatches(Dataset[Batch | UDABatch]):
     source: Split
     target: Split | None
     teacher_source: Split | None
+    requests: Requests
     sampler: Sampler
     augment: Augment | None
     batch_size: int
     seed: int
 
     def __getitem__(self, step: int) -> Batch | UDABatch:
-        if self.augment is None:
+        if self.augment is None and not self.requests.views:
             return self._batch(step)
         with torch.random.fork_rng(devices=[]):
             seed_torch(derive_seed(self.seed, "augment", step))
             return self._batch(step)
 
     def _batch(self, step: int) -> Batch | UDABatch:
-        assert self.source.labels is not None
-        ids = self.sampler(self.source.sizes, self.batch_size, self.seed, step)
-        x, y = self.source.take(ids, self.augment), torch.from_numpy(self.source.labels[ids])
+        labels = self.source.labels
+        assert labels is not None
+        if self.requests.balanced_source:
+            weights = 1 / np.bincount(labels)[labels]
+            ids = by_weight(weights, self.batch_size, self.seed, step, "source")
+        else:
+            ids = self.sampler(self.source.sizes, self.batch_size, self.seed, step)
+        x, y = self.source.take(ids, self.augment), torch.from_numpy(labels[ids])
         if self.target is not None:
-            ids = in_epochs(self.target.sizes, self.batch_size, self.seed, step)
-            return UDABatch(x, y, self.target.take(ids, self.augment), torch.from_numpy(ids))
+            return UDABatch(x, y, *self._target_batch(self.target, step))
         x_teacher = None if self.teacher_source is None else self.teacher_source.take(ids)
         domains = torch.from_numpy(self.source.domains[ids])
         return Batch(x, y, domains, torch.from_numpy(ids), x_teacher)
+
+    def _target_batch(self, target: Split, step: int) -> tuple[Tensor, Tensor, Tensor | None]:
+        weights = self.requests.target_weights() if self.requests.target_weights else None
+        if weights is not None and weights.any():
+            ids = by_weight(weights.cpu().numpy(), self.batch_size, self.seed, step, "target")
+        else:
+            ids = in_epochs(target.sizes, self.batch_size, self.seed, step)
+        x, usual = target.take(ids, self.augment), [self.augment] if self.augment else []
+        views = [target.take(ids, Compose([*usual, view])) for view in self.requests.views]
+        return x, torch.from_numpy(ids), torch.stack(views) if views else None
 
 
 @dataclass

@@ -1,13 +1,15 @@
 """The DataModule that serves every dataset under both protocols."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from typing import Any
 
+import torch
 from pytorch_lightning import LightningDataModule
 from torch import Tensor
 from torch.utils.data import DataLoader
 
-from shiftlab.data.batches import EvalBatches, OpenInputs, Split, TrainBatches
+from shiftlab.data.batches import EvalBatches, OpenInputs, Requests, Split, TrainBatches
 from shiftlab.data.pixels import Augment, unit_range
 from shiftlab.data.sampling import Sampler
 from shiftlab.data.task import Task
@@ -32,7 +34,7 @@ class ShiftDataModule(LightningDataModule):
         task: Task,
         inputs: OpenInputs,
         teacher_inputs: OpenInputs | None,
-        with_target: bool,
+        adaptation: Requests | None,
         validated: Collection[SplitName],
         sampler: Sampler,
         augment: Augment | None,
@@ -44,14 +46,20 @@ class ShiftDataModule(LightningDataModule):
         workers: int,
     ) -> None:
         super().__init__()
-        self.stops, self.workers = validation_steps(steps, validations), workers
+        self.stops, self.eval_batch_size = validation_steps(steps, validations), eval_batch_size
+        # Workers run ahead, so they would draw by weights that the method has since changed.
+        self.workers = 0 if adaptation and adaptation.target_weights else workers
         self.eval_batches = [
             EvalBatches(name, Split(getattr(task, name), inputs), eval_batch_size)
             for name in sorted(validated)
         ]
+        if not validated:  # Lightning validates only if there is a batch; one also shows NaNs.
+            few = [replace(part, rows=part.rows[:2]) for part in task.src_train[:1]]
+            self.eval_batches = [EvalBatches("src_train", Split(few, inputs), eval_batch_size)]
         self.train_batches = TrainBatches(
             source=Split(task.src_train, inputs),
-            target=Split(task.target_train, inputs) if with_target else None,
+            target=Split(task.target_train, inputs) if adaptation else None,
+            requests=adaptation or Requests(),
             teacher_source=Split(task.src_train, teacher_inputs) if teacher_inputs else None,
             sampler=sampler,
             augment=augment,
@@ -78,6 +86,12 @@ class ShiftDataModule(LightningDataModule):
             DataLoader(batches, batch_size=None, collate_fn=_as_it_is)
             for batches in self.eval_batches
         ]
+
+    def target_inputs(self, device: torch.device) -> Iterator[Tensor]:
+        """target_train in order and unaugmented, for methods that label it."""
+        assert self.train_batches.target
+        batches = EvalBatches("target_train", self.train_batches.target, self.eval_batch_size)
+        return (unit_range(batches[index].x.to(device)) for index in range(len(batches)))
 
     def on_after_batch_transfer(self, batch: Any, dataloader_idx: int) -> Any:
         return batch._make(unit_range(v) if isinstance(v, Tensor) else v for v in batch)

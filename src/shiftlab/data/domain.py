@@ -9,7 +9,6 @@ from typing import Protocol
 import numpy as np
 from PIL import Image
 
-from shiftlab.errors import UserError
 from shiftlab.fingerprint.content import digest, files_digest
 from shiftlab.preprocessing import open_image
 
@@ -43,10 +42,7 @@ class ImageFiles:
 
     @cached_property
     def digest(self) -> str:
-        try:
-            return files_digest(self.paths)
-        except FileNotFoundError as error:
-            raise UserError(f"The image {error.filename} does not exist.") from error
+        return files_digest(self.paths)
 
 
 class ImageArray:

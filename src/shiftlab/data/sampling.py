@@ -23,10 +23,20 @@ def per_domain(domain_sizes: Sequence[int], batch_size: int, seed: int, step: in
     return generator(seed, "source", step).integers(starts, ends, size=shape).ravel()
 
 
+def by_weight(weights: np.ndarray, batch_size: int, seed: int, step: int, role: str) -> np.ndarray:
+    """With replacement, each row in proportion to its weight."""
+    chances = weights.astype(np.float64) / weights.sum(dtype=np.float64)
+    return generator(seed, role, step).choice(len(weights), batch_size, p=chances)
+
+
+def steps_per_epoch(size: int, batch_size: int) -> int:
+    return max(1, size // batch_size)
+
+
 def in_epochs(domain_sizes: Sequence[int], batch_size: int, seed: int, step: int) -> np.ndarray:
     """Shuffled passes without their last partial batch. Too few rows are repeated to fill one."""
     size = sum(domain_sizes)
-    epoch, batch = divmod(step, max(1, size // batch_size))
+    epoch, batch = divmod(step, steps_per_epoch(size, batch_size))
     rows = _shuffled(size, seed, epoch)[batch * batch_size : (batch + 1) * batch_size]
     return np.resize(rows, batch_size)
 

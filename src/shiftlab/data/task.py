@@ -6,6 +6,7 @@ holds none.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from shiftlab.data.splits import hold_out_by_class
 from shiftlab.errors import UserError, some
 from shiftlab.fingerprint.content import digest
 from shiftlab.seeding import generator
+
+SPLIT_NAMES = {"train", "training", "val", "valid", "validation", "crossval", "test", "testing"}
 
 
 @dataclass(frozen=True)
@@ -56,31 +59,79 @@ class TargetLabels:
     test: np.ndarray
 
 
+@dataclass(frozen=True)
+class Splitting:
+    """`source_parts=5` validates on a fifth of each source; None trains on all of it.
+
+    The target's "rest" is its held-out fifth. Official splits, where a domain has them, take the
+    place of drawn fifths.
+    """
+
+    source_parts: int | None = 5
+    train_on_target: Literal["most", "all"] = "most"
+    test_on_target: Literal["rest", "all"] = "rest"
+    only_official_training_rows: bool = False  # what "all" of a source means
+
+
 def build_task(
-    sources: Sequence[Domain], target: Domain, *, split_seed: int, test_whole_target: bool
+    sources: Sequence[Domain], target: Domain, *, split_seed: int, splitting: Splitting
 ) -> tuple[Task, TargetLabels]:
     classes = _class_table(sources, target)
 
-    def part(domain: Domain, rows: np.ndarray) -> Part:
-        return Part(domain.name, domain.images, rows, np.searchsorted(classes, domain.labels[rows]))
+    def labels(domain: Domain, rows: np.ndarray) -> np.ndarray:
+        return np.searchsorted(classes, domain.labels[rows])
 
-    def split(domain: Domain) -> tuple[Part, Part]:
-        held_out = domain.held_out
-        if held_out is None:  # By name, so that a domain splits alike as source and as target.
-            held_out = hold_out_by_class(domain.labels, generator(split_seed, "split", domain.name))
-        if held_out.all() or not held_out.any():
-            raise UserError(f"{domain.name} has too few images to both train and validate on.")
-        return part(domain, np.flatnonzero(~held_out)), part(domain, np.flatnonzero(held_out))
+    def parts(rows_by_source: Sequence[np.ndarray]) -> tuple[Part, ...]:
+        pairs = zip(sources, rows_by_source, strict=True)
+        return tuple(
+            Part(d.name, d.images, rows, labels(d, rows)) for d, rows in pairs if len(rows)
+        )
 
-    src_train, src_val = zip(*map(split, sources), strict=True)
-    train, test = split(target)
-    if test_whole_target:
-        test = part(target, np.arange(len(target.images)))
-    assert train.labels is not None
-    assert test.labels is not None
-    unlabeled_train, unlabeled_test = replace(train, labels=None), replace(test, labels=None)
-    task = Task(tuple(classes.tolist()), src_train, src_val, (unlabeled_train,), (unlabeled_test,))
-    return task, TargetLabels(train.labels, test.labels)
+    src_train, src_val = zip(
+        *(_source_rows(d, split_seed, splitting) for d in sources), strict=True
+    )
+    train = test = np.arange(len(target.images))
+    if splitting.train_on_target == "most":
+        train = _fifths(target, split_seed)[0]
+    if splitting.test_on_target == "rest":
+        test = _fifths(target, split_seed)[1]
+    task = Task(
+        classes=tuple(classes.tolist()),
+        src_train=parts(src_train),
+        src_val=parts(src_val),
+        target_train=(Part(target.name, target.images, train),),
+        test=(Part(target.name, target.images, test),),
+    )
+    return task, TargetLabels(labels(target, train), labels(target, test))
+
+
+def _source_rows(domain: Domain, seed: int, splitting: Splitting) -> tuple[np.ndarray, np.ndarray]:
+    if splitting.source_parts == 5:
+        return _fifths(domain, seed)
+    rows = np.arange(len(domain.images))
+    if splitting.only_official_training_rows:
+        rows = _fifths(domain, seed)[0]
+    if splitting.source_parts is None:
+        return rows, rows[:0]
+    rng = generator(seed, "split", domain.name)
+    return _divide(
+        domain, rows, hold_out_by_class(domain.labels[rows], rng, splitting.source_parts)
+    )
+
+
+def _fifths(domain: Domain, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    held_out = domain.held_out
+    if held_out is None:  # By name, so that a domain splits alike as source and as target.
+        held_out = hold_out_by_class(domain.labels, generator(seed, "split", domain.name))
+    return _divide(domain, np.arange(len(held_out)), held_out)
+
+
+def _divide(
+    domain: Domain, rows: np.ndarray, held_out: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    if held_out.all() or not held_out.any():
+        raise UserError(f"{domain.name} has too few images to both train and validate on.")
+    return rows[~held_out], rows[held_out]
 
 
 def _class_table(sources: Sequence[Domain], target: Domain) -> np.ndarray:
@@ -90,6 +141,11 @@ def _class_table(sources: Sequence[Domain], target: Domain) -> np.ndarray:
     if len(classes) < 2:
         raise UserError(
             f"Found only the class '{some(classes)}' in {names}; at least two are needed."
+        )
+    if set(np.char.lower(classes)) <= SPLIT_NAMES:
+        raise UserError(
+            f"The folders {some(classes)} in {names} are splits, not classes. "
+            "Merge them, so that the class folders lie directly in the domain's folder."
         )
     if len(unknown := np.setdiff1d(target.labels, classes)):
         raise UserError(

@@ -9,10 +9,14 @@ from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
+from shiftlab.errors import UserError
 from shiftlab.fingerprint.content import digest
 
 # These show, store or name results, and cannot change one.
 BOOKKEEPING = ("shiftlab.console", "shiftlab.errors", "shiftlab.storage", "shiftlab.fingerprint")
+
+_seen: dict[tuple[str, str], bytes] = {}  # by module name and file
+_imported: set[tuple[str, str]] = set()
 
 
 def code_digest(names: Iterable[str], packages: Iterable[str] = ()) -> str:
@@ -29,7 +33,7 @@ def code_digest(names: Iterable[str], packages: Iterable[str] = ()) -> str:
                 continue
             if module.name.partition(".")[0] not in always and _is_library(module):
                 break
-            sources[module.name], imports = _read(module.origin, module.parent)
+            sources[module.name], imports = _source(module)
             pending += imports
     return digest(sources)
 
@@ -60,12 +64,31 @@ def _is_library(module: ModuleSpec) -> bool:
     return bool(installed) or any(place.is_relative_to(path) for path in site.getsitepackages())
 
 
-@cache  # A process keeps running the code it first loaded, even if the file is then edited.
-def _read(origin: str | None, package: str | None) -> tuple[str, list[str]]:
-    """A module's code in a normal form, and the dotted names that it imports."""
-    if not origin or not origin.endswith(".py"):
+def confirm_imported_code() -> None:
+    """Call after importing what was digested. From then on those modules' digests stay fixed."""
+    for name, origin in [key for key in _seen if key[0] in sys.modules and key not in _imported]:
+        if Path(origin).read_bytes() != _seen[name, origin]:
+            raise UserError(f"{origin} was edited while the job started. Run the command again.")
+        _imported.add((name, origin))
+
+
+def _source(module: ModuleSpec) -> tuple[str, list[str]]:
+    if not module.origin or not module.origin.endswith(".py"):
         return "", []
-    tree = ast.parse(Path(origin).read_bytes(), origin)
+    key = module.name, module.origin
+    # A process keeps running the code that it imported, whatever then happens to the file.
+    if key not in _seen or module.name not in sys.modules:
+        _seen[key] = Path(module.origin).read_bytes()
+    try:
+        return _parse(_seen[key], module.parent)
+    except SyntaxError as error:
+        raise UserError(f"{module.origin}, line {error.lineno}: {error.msg}") from error
+
+
+@cache
+def _parse(source: bytes, package: str | None) -> tuple[str, list[str]]:
+    """A module's code in a normal form, and the dotted names that it imports."""
+    tree = ast.parse(source)
     imports = []
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):

@@ -35,14 +35,17 @@ def files_digest(paths: Sequence[Path]) -> str:
         digests = []
         with progress("Fingerprinting images", len(paths)) as report:
             for path in paths:
-                digests.append(file_digest(path))
+                digests.append(file_digest(path) if path.exists() else None)
                 report(len(digests))
         memo.write_text(digest(digests))
 
     return cached_file(f"digests/{digest([_stamp(path) for path in paths])}", write).read_text()
 
 
-def _stamp(path: Path) -> tuple[str, int, int, int, int]:
+def _stamp(path: Path) -> tuple[str | int, ...]:
+    try:
+        stat = path.stat()
+    except FileNotFoundError:  # It is named with the other unreadable images when they are decoded.
+        return (str(path),)
     # Copying tools restore mtime, but cannot set ctime.
-    stat = path.stat()
     return str(path), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns

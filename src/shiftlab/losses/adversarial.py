@@ -27,5 +27,17 @@ def reverse_gradient(x: Tensor, weight: float) -> Tensor:
 
 @full_precision
 def domain_bce(logits: Tensor, domain: float) -> Tensor:
-    """Mean binary cross-entropy of a critic's logits against SOURCE or TARGET."""
+    """Mean binary cross-entropy of a critic's logits against one label, such as SOURCE."""
     return binary_cross_entropy_with_logits(logits, torch.full_like(logits, domain))
+
+
+@full_precision
+def uniformity(logits: Tensor) -> Tensor:
+    """−mean ln softmax over all entries: lowest when a critic cannot tell the domains apart."""
+    return -logits.log_softmax(dim=1).mean()
+
+
+@full_precision
+def bridge_size(bridge: Tensor) -> Tensor:
+    """mean |b| over all entries."""
+    return bridge.abs().mean()

@@ -1,6 +1,6 @@
 """What every method shares: optimizers, the step counter, seeding and evaluation."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, ClassVar, Literal
 
 import torch
@@ -9,9 +9,10 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LRScheduler
 
-from shiftlab.errors import unknown_name
+from shiftlab.errors import UserError, unknown_name
 from shiftlab.hardware import seed_torch
-from shiftlab.models.net import Net
+from shiftlab.models.net import SOFTMAX_LAYER, Net
+from shiftlab.models.trunks import Trunk
 from shiftlab.seeding import derive_seed
 from shiftlab.types import EvalBatch, Losses
 
@@ -19,23 +20,40 @@ from shiftlab.types import EvalBatch, Losses
 class Method(LightningModule):
     """Any state that training changes must be a parameter or a buffer, so that it is resumed."""
 
-    reads_target: ClassVar[bool] = False
+    several_updates: ClassVar[bool] = False  # per batch, so training_step calls `descend`
+    needs_pixels: ClassVar[bool] = False  # so it cannot run on a frozen trunk's features
+    shapes_features: ClassVar[bool] = False  # so something before the features must train
+    needs_head: ClassVar[bool] = False  # so the features cannot be the softmax
 
     def __init__(
         self,
         *,
         net: Net,
-        optimizer: Callable[[Iterable[nn.Parameter]], Optimizer],
+        optimizer: Callable[[list[dict[str, Any]]], Optimizer],
         scheduler: Callable[[Optimizer, int], LRScheduler],
         reduction: Literal["mean", "sum"],
+        trunk_lr_scale: float,
         steps: int,
         seed: int,
     ) -> None:
         super().__init__()
         if reduction not in ("mean", "sum"):
             raise unknown_name("reduction", reduction, ["mean", "sum"])
+        name = type(self).__name__
+        if self.needs_pixels and isinstance(net.trunk, nn.Identity):
+            raise UserError(
+                f"{name} needs the images, not cached features. Set model.frozen=false."
+            )
+        if self.needs_head and net.architecture.feature_layer == SOFTMAX_LAYER:
+            raise UserError(f"{name} needs layers after the features. Use feature layer 0 or 6.")
+        if self.shapes_features and not [*net.trunk.parameters(), *net.neck.parameters()]:
+            raise UserError(
+                f"{name} adapts the features, and nothing before them trains. "
+                "Set model.frozen=false, or choose a model.classifier with hidden layers."
+            )
         self.net, self.reduction, self.steps, self.seed = net, reduction, steps, seed
         self.make_optimizer, self.make_scheduler = optimizer, scheduler
+        self.trunk_lr_scale, self.automatic_optimization = trunk_lr_scale, not self.several_updates
         # Counts batches, from 1. Lightning's global_step counts every optimizer's steps.
         self.current_step = 0
         self.unread_terms: list[tuple[int, str, Tensor]] = []
@@ -44,9 +62,22 @@ class Method(LightningModule):
         """The network that is validated, saved and tested."""
         return self.net
 
+    def source_predictor(self) -> Net:
+        """The network that is validated on the source, if the method has one per domain."""
+        return self.predictor()
+
     def optimized_groups(self) -> list[list[nn.Module]]:
         """The modules that each optimizer moves."""
         return [[self]]
+
+    def stage_of(self, group: int) -> range:
+        """The steps in which a group trains. Its schedule spans these."""
+        return range(1, self.steps + 1)
+
+    def all_optimizers(self) -> list[Any]:
+        """One per optimized group."""
+        optimizers = self.optimizers()
+        return optimizers if isinstance(optimizers, list) else [optimizers]
 
     def total(self, losses: Losses, phase: str = "") -> Tensor:
         """Record the weighted terms, and combine them as the protocol says."""
@@ -57,7 +88,7 @@ class Method(LightningModule):
         return terms.mean() if self.reduction == "mean" else terms.sum()
 
     def descend(self, phase: str, losses: Losses, *optimizers: Optimizer) -> None:
-        """One of a batch's several updates, with automatic_optimization off."""
+        """One of a batch's several updates. Only the given optimizers' modules move."""
         self.zero_grad()
         with torch.autocast(self.device.type, enabled=False):
             self.manual_backward(self.total(losses, phase))
@@ -66,23 +97,42 @@ class Method(LightningModule):
 
     def configure_optimizers(self) -> Any:
         groups = [nn.ModuleList(modules) for modules in self.optimized_groups()]
-        optimizers = [self.make_optimizer(group.parameters()) for group in groups]
-        schedulers = [self.make_scheduler(optimizer, self.steps) for optimizer in optimizers]
-        if not self.automatic_optimization:
+        optimizers = [self._optimizer_for(group) for group in groups]
+        schedulers = [
+            self.make_scheduler(optimizer, len(self.stage_of(group)))
+            for group, optimizer in enumerate(optimizers)
+        ]
+        if self.several_updates:
             return optimizers, schedulers
         return optimizers, [{"scheduler": each, "interval": "step"} for each in schedulers]
+
+    def _optimizer_for(self, group: nn.Module) -> Optimizer:
+        trunks = (module for module in group.modules() if isinstance(module, Trunk))
+        in_trunk = dict.fromkeys(p for trunk in trunks for p in trunk.parameters())
+        others = [p for p in group.parameters() if p not in in_trunk]
+        optimizer = self.make_optimizer([{"params": list(in_trunk)}, {"params": others}])
+        optimizer.param_groups[0]["lr"] *= self.trunk_lr_scale
+        return optimizer
 
     def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
         self.current_step += 1
         seed_torch(derive_seed(self.seed, "step", self.current_step), self.device)
 
     def on_train_batch_end(self, outputs: Any, batch: Any, batch_idx: int) -> None:
-        if not self.automatic_optimization:
-            for config in self.trainer.lr_scheduler_configs:
-                self.lr_scheduler_step(config.scheduler, metric=None)
+        if self.several_updates:
+            for group, config in enumerate(self.trainer.lr_scheduler_configs):
+                if self.current_step in self.stage_of(group):
+                    self.lr_scheduler_step(config.scheduler, metric=None)
+
+    def on_validation_start(self) -> None:
+        # In a dict, or they would become submodules and enter the checkpoint.
+        self._predictors = {"source": self.source_predictor(), "target": self.predictor()}
+
+    def on_validation_end(self) -> None:
+        self._predictors = {}
 
     def validation_step(self, batch: EvalBatch, batch_idx: int, dataloader_idx: int = 0) -> Any:
-        return self.predictor()(batch.x)
+        return self._predictors["target" if batch.split == "target_train" else "source"](batch.x)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["current_step"] = self.current_step

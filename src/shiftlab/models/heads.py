@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from copy import deepcopy
+from functools import partial
 
 from torch import Tensor, nn
 
@@ -19,7 +20,20 @@ def linear(width: int, classes: int) -> nn.Sequential:
     return nn.Sequential(nn.Linear(width, classes))
 
 
-CLASSIFIERS: dict[str, Callable[[int, int], nn.Sequential]] = {"mlp": mlp, "linear": linear}
+def bottleneck(width: int, classes: int, size: int) -> nn.Sequential:
+    """The classifier of the standard protocol."""
+    return nn.Sequential(
+        *(nn.Linear(width, size), nn.BatchNorm1d(size), nn.ReLU()),
+        nn.Linear(size, classes),
+    )
+
+
+CLASSIFIERS: dict[str, Callable[[int, int], nn.Sequential]] = {
+    "mlp": mlp,
+    "linear": linear,
+    "bottleneck": partial(bottleneck, size=256),
+    "wide_bottleneck": partial(bottleneck, size=1024),
+}
 
 
 def fresh_copy(head: nn.Module) -> nn.Module:
@@ -31,7 +45,16 @@ def fresh_copy(head: nn.Module) -> nn.Module:
     return copy
 
 
-class SummedHeads(nn.ModuleList):
+def first_linear(head: nn.Module) -> nn.Linear:
+    return next(layer for layer in head.modules() if isinstance(layer, nn.Linear))
+
+
+class PairedHeads(nn.Module):
+    """first(f) + second(f), or their difference."""
+
+    def __init__(self, first: nn.Module, second: nn.Module, sign: int) -> None:
+        super().__init__()
+        self.first, self.second, self.sign = first, second, sign
+
     def forward(self, features: Tensor) -> Tensor:
-        first, *others = (head(features) for head in self)
-        return sum(others, start=first)
+        return self.first(features) + self.sign * self.second(features)

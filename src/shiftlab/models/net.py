@@ -1,12 +1,12 @@
 """The network that every method trains."""
 
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from torch import Tensor, nn
 
 from shiftlab.errors import unknown_name
-from shiftlab.models.heads import CLASSIFIERS, SummedHeads, fresh_copy
+from shiftlab.models.heads import CLASSIFIERS, PairedHeads, first_linear, fresh_copy
 from shiftlab.models.trunks import build_trunk
 from shiftlab.preprocessing import Preprocessing
 from shiftlab.types import Output
@@ -23,7 +23,7 @@ class Architecture:
     classes: tuple[str, ...]
     preprocessing: Preprocessing
     feature_layer: int = 0
-    heads: int = 1
+    second_head: Literal["twin", "bridge"] | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -61,8 +61,13 @@ class Net(nn.Module):
 
     @property
     def feature_width(self) -> int:
-        linears = (layer for layer in self.head.modules() if isinstance(layer, nn.Linear))
-        return next((layer.in_features for layer in linears), len(self.architecture.classes))
+        if self.architecture.feature_layer == SOFTMAX_LAYER:
+            return self.classes
+        return first_linear(self.head).in_features
+
+    @property
+    def classes(self) -> int:
+        return len(self.architecture.classes)
 
     # The nets below share their weights with this one.
 
@@ -72,10 +77,19 @@ class Net(nn.Module):
         neck, head = nn.Sequential(*layers[:cut]), nn.Sequential(*layers[cut:])
         return Net(replace(self.architecture, feature_layer=layer), self.trunk, neck, head)
 
-    def with_heads(self, *heads: nn.Module) -> "Net":
-        """Predicts with the sum of the heads' logits."""
-        architecture = replace(self.architecture, heads=len(heads))
-        return Net(architecture, self.trunk, self.neck, SummedHeads(heads))
+    def with_head(self, head: nn.Module) -> "Net":
+        """With another head of the same shape."""
+        return Net(self.architecture, self.trunk, self.neck, head)
+
+    def with_twin(self, twin: nn.Module) -> "Net":
+        """Adds the logits of a second head of the same shape."""
+        architecture = replace(self.architecture, second_head="twin")
+        return Net(architecture, self.trunk, self.neck, PairedHeads(self.head, twin, +1))
+
+    def with_bridge(self, bridge: nn.Linear) -> "Net":
+        """Subtracts a linear map of the features from the logits."""
+        architecture = replace(self.architecture, second_head="bridge")
+        return Net(architecture, self.trunk, self.neck, PairedHeads(self.head, bridge, -1))
 
     def without_trunk(self) -> "Net":
         """Reads the trunk's cached features in place of images."""
@@ -89,6 +103,8 @@ def build_net(architecture: Architecture, pretrained: bool = False) -> Net:
     classifier = CLASSIFIERS[architecture.classifier](width, len(architecture.classes))
     net = Net(architecture, trunk, nn.Sequential(), classifier)
     net = net.at_feature_layer(architecture.feature_layer)
-    if architecture.heads > 1:
-        net = net.with_heads(*(fresh_copy(net.head) for _ in range(architecture.heads)))
+    if architecture.second_head == "twin":
+        return net.with_twin(fresh_copy(net.head))
+    if architecture.second_head == "bridge":
+        return net.with_bridge(nn.Linear(net.feature_width, net.classes))
     return net

@@ -17,6 +17,6 @@ class Teacher:
         if cached_features is not None:
             return self.net.without_trunk()(cached_features)
         size = self.net.architecture.preprocessing.size
-        if x.shape[-2:] != (size, size):
+        if x.ndim == 4 and x.shape[-2:] != (size, size):
             x = interpolate(x, (size, size), mode="bilinear", antialias=True)
         return self.net(x)

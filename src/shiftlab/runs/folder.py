@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,11 @@ from shiftlab.storage import locked, replacing, write_text
 
 FORMAT = 1
 Result = dict[str, Any]
+
+
+def is_refusal(result: Result) -> bool:
+    """Whether it records a sweep's job that never started. That holds nothing worth keeping."""
+    return result["status"] == "failed" and "fingerprint" not in result
 
 
 class RunFolder:
@@ -54,9 +59,14 @@ class RunFolder:
         visible = any(not entry.name.startswith(".") for entry in self.path.iterdir())
         return visible and not self.result.exists()
 
-    def discard_training(self) -> None:
-        for file in self._training_files():
-            file.unlink(missing_ok=True)
+    def remove_refusal(self) -> None:
+        """Forget a job that could not start, now that it can."""
+        result = self.read_result()
+        if result and is_refusal(result):
+            for file in (self.config, self.result, self.path / ".lock"):
+                file.unlink(missing_ok=True)
+            with suppress(OSError):  # if the user has put something there
+                self.path.rmdir()
 
     def copy_training_from(self, other: "RunFolder") -> None:
         for theirs, ours in zip(other._training_files(), self._training_files(), strict=True):

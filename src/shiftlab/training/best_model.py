@@ -1,3 +1,5 @@
+import math
+from dataclasses import dataclass
 from typing import Any
 
 from pytorch_lightning import Callback, Trainer
@@ -10,22 +12,32 @@ from shiftlab.validators.selection import select
 SOURCE_ACCURACY = "validator/source_accuracy"
 
 
+@dataclass(frozen=True)
+class SelectionRule:
+    source_threshold: float  # a share of the source-only model's source accuracy
+    source_only_may_win: bool
+    patience: int | None  # stop once more validations than this have passed since the best
+
+
 class BestModel(Callback):
     """Keeps the weights that the selector prefers so far. Must follow the History."""
 
-    def __init__(self, history: History, selector: Validator, source_threshold: float) -> None:
-        self.history, self.selector, self.source_threshold = history, selector, source_threshold
+    def __init__(self, history: History, selector: Validator, rule: SelectionRule) -> None:
+        self.history, self.selector, self.rule = history, selector, rule
         self.best: dict[str, Any] = {}
+
+    def on_fit_start(self, trainer: Trainer, module: Any) -> None:
+        self._stop_if_stale(trainer)  # A resumed run may have stopped already.
 
     def on_validation_end(self, trainer: Trainer, module: Any) -> None:
         rows = self.history.rows
         scores = [row[self.selector.key] for row in rows]
-        accuracies = [row[SOURCE_ACCURACY] for row in rows]
-        source_only_accuracy = accuracies[0] if rows[0]["step"] == 0 else 0.0
-        if (
-            select(scores, accuracies, self.source_threshold * source_only_accuracy)
-            == len(rows) - 1
-        ):
+        accuracies = [row.get(SOURCE_ACCURACY, 0.0) for row in rows]
+        floor = 0.0
+        if rows[0]["step"] == 0:
+            floor = self.rule.source_threshold * accuracies[0]
+            scores[0] = scores[0] if self.rule.source_only_may_win else math.nan
+        if select(scores, accuracies, floor) == len(rows) - 1:
             net = module.predictor()
             self.best = {
                 "step": module.current_step,
@@ -33,6 +45,12 @@ class BestModel(Callback):
                 "architecture": net.architecture.to_dict(),
                 "weights": snapshot(net),
             }
+        self._stop_if_stale(trainer)
+
+    def _stop_if_stale(self, trainer: Trainer) -> None:
+        since_best = sum(row["step"] > self.best.get("step", 0) for row in self.history.rows)
+        if self.rule.patience is not None and since_best > self.rule.patience:
+            trainer.should_stop = True
 
     def state_dict(self) -> dict[str, Any]:
         return self.best

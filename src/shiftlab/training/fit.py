@@ -15,9 +15,9 @@ from shiftlab.methods.base import Method
 from shiftlab.models.files import save_model, snapshot
 from shiftlab.models.net import Architecture
 from shiftlab.runs.folder import RunFolder
-from shiftlab.training.best_model import BestModel
+from shiftlab.training.best_model import BestModel, SelectionRule
 from shiftlab.training.checkpointing import LastCheckpoint
-from shiftlab.training.history import History
+from shiftlab.training.history import History, Row
 from shiftlab.training.progress import StepProgress, TrainClock
 from shiftlab.training.trainer import find_device, make_trainer, quiet_lightning
 from shiftlab.validators.base import Validator
@@ -34,7 +34,7 @@ class Training:
     frozen_trunk: nn.Module | None  # kept out of the method, so that checkpoints stay small
     selector: Validator
     validators: Sequence[Validator]  # all of them, the selector included
-    source_threshold: float
+    rule: SelectionRule
     trainer_options: dict[str, Any]
 
 
@@ -43,7 +43,7 @@ def fit(training: Training, folder: RunFolder, logger: Logger | None = None) -> 
     options = _with_precision(training.trainer_options, training.method)
     collector = OutputCollector(training.task, any(v.reads_features for v in training.validators))
     history = History(folder.history, collector, options["log_every_n_steps"])
-    kept = BestModel(history, training.selector, training.source_threshold)
+    kept = BestModel(history, training.selector, training.rule)
     clock = TrainClock()
     callbacks = [
         *(clock, collector, *training.validators, history, kept),
@@ -57,7 +57,7 @@ def fit(training: Training, folder: RunFolder, logger: Logger | None = None) -> 
             trainer.validate(training.source_only, training.data, verbose=False)
         trainer.fit(training.method.train(), training.data, ckpt_path=resume_from)
     if not kept.best:
-        raise ShiftlabError(f"{training.selector.name} gave no checkpoint a finite score.")
+        raise ShiftlabError(f"{training.selector.name} found no eligible checkpoint.")
 
     weights = kept.best["weights"]
     if training.frozen_trunk is not None:
@@ -70,8 +70,20 @@ def fit(training: Training, folder: RunFolder, logger: Logger | None = None) -> 
         "step": kept.best["step"],
         "score": kept.best["score"],
     }
-    seconds = round(clock.seconds, 2)
-    return {"selection": selection, "train_seconds": seconds, "precision": trainer.precision}
+    return {
+        "selection": selection,
+        "oracle": _oracle_pick(history.rows),
+        "steps_trained": training.method.current_step,
+        "train_seconds": round(clock.seconds, 2),
+        "precision": trainer.precision,
+    }
+
+
+def _oracle_pick(rows: list[Row]) -> dict[str, float] | None:
+    """What target labels would have chosen, for comparison only."""
+    key = "validator/oracle"
+    best = max((row for row in rows if key in row), key=lambda row: row[key], default=None)
+    return {"step": best["step"], "score": best[key]} if best else None
 
 
 def _with_precision(options: dict[str, Any], method: Method) -> dict[str, Any]:

@@ -32,6 +32,11 @@ class History(Callback):
         self.rows: list[Row] = []
         self.terms: dict[str, list[float]] = defaultdict(list)
 
+    def on_train_start(self, trainer: Trainer, module: Any) -> None:
+        if module.current_step:  # A killed run's logger may have lost what it was given.
+            for row in self.rows:
+                _log(trainer, {k: v for k, v in row.items() if k != "step"}, int(row["step"]))
+
     def on_train_batch_end(self, trainer: Trainer, module: Any, *batch: Any) -> None:
         if module.current_step % self.log_every == 0:
             self.read_terms(trainer, module)
@@ -75,7 +80,9 @@ class History(Callback):
             writer.writerows(self.rows)
 
     def _source_accuracies(self) -> Row:
-        source = self.collector.checkpoint.splits["src_val"]
+        source = self.collector.checkpoint.splits.get("src_val")
+        if source is None:
+            return {}
         assert source.labels is not None
         assert source.domains is not None
         accuracies = accuracy_by_group(source.predictions, source.labels, source.domains).tolist()

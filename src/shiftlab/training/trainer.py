@@ -60,5 +60,6 @@ def quiet_lightning() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", PossibleUserWarning)
         warnings.filterwarnings("ignore", ".*LeafSpec.*")
+        warnings.filterwarnings("ignore", "Detected call of `lr_scheduler.step")  # a gated update
         warnings.filterwarnings("ignore", "Total length of .* across ranks is zero")
         yield

@@ -16,16 +16,8 @@ from shiftlab.data.readers.locate import composed, folded, locate
 from shiftlab.errors import UserError, some
 
 IMAGE_SUFFIXES = (
-    ".jpg",
-    ".jpeg",
-    ".jfif",
-    ".png",
-    ".bmp",
-    ".gif",
-    ".tif",
-    ".tiff",
-    ".webp",
-    ".avif",
+    *(".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif"),
+    *(".tif", ".tiff", ".webp", ".avif", ".ppm", ".pgm"),
 )
 
 

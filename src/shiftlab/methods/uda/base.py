@@ -1,25 +1,89 @@
-from typing import Any
+"""What adaptation methods share."""
 
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar
+
+import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from shiftlab.hardware import seed_torch
+from shiftlab.losses.adversarial import reverse_gradient
 from shiftlab.methods.base import Method
+from shiftlab.models.modes import evaluating
+from shiftlab.seeding import derive_seed
 from shiftlab.types import Losses, Output, UDABatch
 
 
-class UDAModule(Method):
-    """L = w_y CE on the source. A method extends `losses` with its own terms."""
+class AdaptationModule(Method):
+    """A method that is given unlabeled target images."""
 
-    reads_target = True
+    balances_source: ClassVar[bool] = False  # draw each source class equally often
+    views: Sequence[Callable[[Tensor], Tensor]] = ()  # a uint8 transform per strong target view
+    # If set, each target row's chance of being drawn. Otherwise they come in shuffled epochs.
+    target_weights: Tensor
+
+    def __init__(
+        self, *, target_size: int, epoch_steps: int, reversal_ramp: float | None, **base: Any
+    ) -> None:
+        super().__init__(**base)
+        self.target_size, self.epoch_steps = target_size, epoch_steps
+        self.reversal_ramp = reversal_ramp
+
+    def outputs(self, batch: UDABatch) -> tuple[Output, Output]:
+        """In two passes, so that batch norm uses each domain's own statistics."""
+        return self.net(batch.x_src), self.net(batch.x_tgt)
+
+    def reverse(self, x: Tensor, weight: float) -> Tensor:
+        """Gradient reversal: constant, or ramped up if the protocol says so."""
+        if self.reversal_ramp is not None:
+            weight *= ramp(self.reversal_ramp * (self.current_step - 1) / self.steps)
+        return reverse_gradient(x, weight)
+
+    def domain_terms(self, weight: float, src: Tensor, tgt: Tensor) -> Losses:
+        """A critic's two losses. Where terms are summed, the two count as their mean."""
+        weight /= 2 if self.reduction == "sum" else 1
+        return {"src_domain": weight * src, "target_domain": weight * tgt}
+
+    def on_target_epoch(self, epochs_done: int) -> None:
+        """Called before each pass over the target, to renew pseudo-labels."""
+
+    def over_target(self, function: Callable[[Tensor], Sequence[Tensor]]) -> list[Tensor]:
+        """What `function` returns for all of target_train, unaugmented and in eval mode."""
+        batches = self.trainer.datamodule.target_inputs(self.device)  # type: ignore[attr-defined]
+        with torch.no_grad(), evaluating(self):
+            return [torch.cat(column) for column in zip(*map(function, batches), strict=True)]
+
+    def on_train_start(self) -> None:
+        if self.current_step == 0:
+            seed_torch(derive_seed(self.seed, "step", 0), self.device)
+            self.on_target_epoch(0)
+
+    def on_train_batch_end(self, outputs: Any, batch: Any, batch_idx: int) -> None:
+        super().on_train_batch_end(outputs, batch, batch_idx)
+        # Now rather than before the next batch, which may be drawn by the new pseudo-labels.
+        if self.current_step % self.epoch_steps == 0 and self.current_step < self.steps:
+            self.on_target_epoch(self.current_step // self.epoch_steps)
+
+
+class UDAModule(AdaptationModule):
+    """L = w_y CE on the source. A method extends `losses` with its own terms."""
 
     def __init__(self, *, label_weight: float, **base: Any) -> None:
         super().__init__(**base)
         self.label_weight = label_weight
 
+    def label_loss(self, logits: Tensor, y: Tensor) -> Tensor:
+        return self.label_weight * cross_entropy(logits, y)
+
     def losses(self, src: Output, tgt: Output, y: Tensor) -> Losses:
-        return {"label": self.label_weight * cross_entropy(src.logits, y)}
+        return {"label": self.label_loss(src.logits, y)}
 
     def training_step(self, batch: UDABatch) -> Tensor | None:
-        # Two passes, so that batch norm uses each domain's own statistics.
-        src, tgt = self.net(batch.x_src), self.net(batch.x_tgt)
-        return self.total(self.losses(src, tgt, batch.y_src))
+        return self.total(self.losses(*self.outputs(batch), batch.y_src))
+
+
+def ramp(t: float) -> float:
+    """2 / (1 + exp(−t)) − 1, which rises from 0 towards 1."""
+    return math.tanh(t / 2)

@@ -4,6 +4,7 @@ from torch import Tensor
 
 from shiftlab.losses.confusion import class_confusion
 from shiftlab.methods.uda.base import UDAModule
+from shiftlab.methods.uda.dann import DANN
 from shiftlab.types import Losses, Output
 
 
@@ -17,3 +18,7 @@ class MCC(UDAModule):
     def losses(self, src: Output, tgt: Output, y: Tensor) -> Losses:
         mcc = self.mcc_weight * class_confusion(tgt.logits, self.temperature)
         return super().losses(src, tgt, y) | {"mcc": mcc}
+
+
+class MCCDANN(MCC, DANN):
+    """L = label + domain + mcc."""

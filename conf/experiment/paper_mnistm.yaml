@@ -1,0 +1,12 @@
+# @package _global_
+defaults:
+  - _paper
+  - _self_
+  - override /data: mnistm
+  - override /model: lenet
+  - override /optimizer@pretrain.optimizer: sgd
+  - override /scheduler@pretrain.scheduler: constant
+
+epochs: 100
+validations: 100 # every epoch
+patience: 10 # 10 epochs

@@ -1,0 +1,10 @@
+# @package _global_
+family: adaptation
+pretrain:
+  role: ${if:${protocol.starts_from_source_only},start,null}
+method:
+  name: ${hydra:runtime.choices.method}
+  reversal_ramp: ${protocol.reversal_ramp}
+search:
+  optimizer:
+    optimizer: {lr: {low: 1e-5, high: 0.1, log: true}}

@@ -1,0 +1,5 @@
+# @package _global_
+defaults: [dann, _self_]
+
+model:
+  feature_layer: 8

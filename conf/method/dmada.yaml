@@ -1,0 +1,13 @@
+# @package _global_
+defaults: [gta, _self_]
+
+method:
+  _target_: shiftlab.methods.uda.dmada.DMADA
+  mix_weight: 0.03
+  kl_weight: 1.0
+  embedding: 128
+search:
+  dmada:
+    method:
+      mix_weight: {low: 0.0, high: 1.0}
+      kl_weight: {low: 0.0, high: 2.0}

@@ -1,0 +1,3 @@
+defaults: [_base, _self_]
+
+name: resnet101.tv_in1k

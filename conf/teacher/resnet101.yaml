@@ -1,0 +1,1 @@
+defaults: [/model/resnet101@_here_, _base]

@@ -1,0 +1,1 @@
+defaults: [/model/resnet50_ram@_here_, _base]

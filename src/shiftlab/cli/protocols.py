@@ -1,0 +1,41 @@
+"""What a protocol's settings mean for the data: how it is split, and how long an epoch is."""
+
+from shiftlab.cli.settings import Settings, adapts
+from shiftlab.cli.teacher_run import TeacherRun
+from shiftlab.data.sampling import steps_per_epoch
+from shiftlab.data.task import Part, Splitting, Task
+from shiftlab.errors import UserError
+
+
+def splitting(settings: Settings, teacher_run: TeacherRun | None) -> Splitting:
+    data, kind = settings["data"], settings["protocol"]["splits"]
+    if kind == "held_out":
+        return Splitting()
+    if kind == "whole_target":
+        adapted = teacher_run and teacher_run.adapted_on(data["target"])
+        return Splitting(test_on_target="rest" if adapted else "all")
+    # Transductive: the source gives up a tenth only if a validator needs it.
+    validators = [settings["validator"], *settings["recorded"].values()]
+    validators += [settings["pretrain"].get("validator")]
+    parts = 10 if any(each and each.get("reads_source") for each in validators) else None
+    if data["official_splits"]:
+        return Splitting(parts, only_official_training_rows=True)
+    return Splitting(parts, train_on_target="all", test_on_target="all")
+
+
+def count_epochs(settings: Settings, task: Task) -> None:
+    """Where `steps` is null it follows from `epochs`, which are passes over the training images."""
+
+    def count(budget: Settings, parts: tuple[Part, ...], batch_size: int) -> None:
+        epochs = budget.pop("epochs", None)
+        if budget["steps"] is None:
+            if epochs is None:
+                raise UserError("Set steps or epochs, and likewise under pretrain.")
+            size = sum(len(part.rows) for part in parts)
+            budget["steps"] = epochs * steps_per_epoch(size, batch_size)
+
+    per_step = len(task.src_train) if settings["family"] == "distillation" else 1
+    if "steps" in settings["pretrain"]:
+        count(settings["pretrain"], task.src_train, per_step * settings["pretrain"]["batch_size"])
+    parts = task.target_train if adapts(settings) else task.src_train
+    count(settings, parts, per_step * settings["data"]["batch_size"])

@@ -1,0 +1,84 @@
+"""What happens before Hydra starts a sweep: values are tried, and data.task=all is spelled out."""
+
+from collections import defaultdict
+from dataclasses import replace
+from itertools import permutations, product
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Glob, Override
+
+from shiftlab.cli.arguments import Arguments
+from shiftlab.cli.config import composer, options, resolve
+from shiftlab.cli.settings import effective
+from shiftlab.cli.task_names import NoTaskError
+from shiftlab.errors import UserError
+
+ALL_TASKS = "data.task=all"
+Axes = dict[str, list[str]]  # each override's key, and the overrides that it stands for
+
+
+def plan_sweeps(arguments: Arguments) -> list[Arguments]:
+    """Usually one. Datasets, and the two families, have other tasks, so each gets a sweep."""
+    all_tasks = ALL_TASKS in arguments.overrides
+    if not (arguments.multirun or all_tasks):
+        return [arguments]
+    axes = _axes([word for word in arguments.overrides if word != ALL_TASKS], arguments)
+    sweeps = _with_all_tasks(axes, arguments) if all_tasks else [axes]
+    for sweep in sweeps:
+        _try_each_value(sweep, arguments)
+    return [replace(arguments, overrides=_overrides(sweep), multirun=True) for sweep in sweeps]
+
+
+def _axes(words: list[str], arguments: Arguments) -> Axes:
+    def spelled_out(override: Override) -> list[str]:
+        key, value = override.get_key_element(), override.value()
+        if isinstance(value, Glob):  # Hydra's own would also match the shared bases.
+            names = value.filter(options(override.key_or_group, arguments.config_dir))
+            if not names:
+                raise UserError(f"{override.input_line} matches no option.")
+            return [f"{key}={name}" for name in names]
+        if override.is_discrete_sweep():
+            return [f"{key}={value}" for value in override.sweep_string_iterator()]
+        return [str(override.input_line)]
+
+    parsed = OverridesParser.create().parse_overrides(words)
+    return {override.get_key_element(): spelled_out(override) for override in parsed}
+
+
+def _overrides(axes: Axes) -> list[str]:
+    return [
+        ",".join([first, *(word.partition("=")[2] for word in others)])
+        for first, *others in axes.values()
+    ]
+
+
+def _with_all_tasks(axes: Axes, arguments: Arguments) -> list[Axes]:
+    if clash := sorted({"data.source", "data.target"} & axes.keys()):
+        raise UserError(f"{ALL_TASKS} chooses the domains itself. Drop {' and '.join(clash)}.")
+    deciding = [key for key in ("experiment", "data") if key in axes]
+    sweeps = []
+    with composer(arguments) as compose:
+        for chosen in product(*(axes[key] for key in deciding)):
+            methods: dict[tuple[str, ...], list[str]] = defaultdict(list)
+            for method in axes.get("method", [""]):
+                config = compose([*chosen, *filter(None, [method])])
+                domains = list(config.data.domains)
+                pairs = [f"{source}-to-{target}" for source, target in permutations(domains, 2)]
+                methods[tuple(pairs if config.family == "adaptation" else domains)].append(method)
+            for tasks, words in methods.items():
+                sweep = axes | {key: [word] for key, word in zip(deciding, chosen, strict=True)}
+                sweep |= {"method": words} if "method" in axes else {}
+                sweeps.append(sweep | {"data.task": [f"data.task={task}" for task in tasks]})
+    return sweeps
+
+
+def _try_each_value(axes: Axes, arguments: Arguments) -> None:
+    """So that a typo in the last value ends the sweep now, and not hours from now."""
+    first = {key: words[0] for key, words in axes.items()}
+    jobs = [first | {key: word} for key, words in axes.items() for word in words[1:]]
+    with composer(arguments) as compose:
+        for job in [first, *jobs]:
+            try:
+                effective(resolve(compose(list(job.values()))))
+            except NoTaskError:
+                continue
