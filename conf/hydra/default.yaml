@@ -36,7 +36,7 @@ help:
       experiment=  ${options:experiment}
 
     Common settings:
-      data.source data.target data.root data.image_size data.batch_size data.split_seed
+      data.source data.target data.task=all data.root data.image_size data.batch_size
       model.name model.pretrained model.frozen model.feature_layer teacher.run
       steps pretrain.steps optimizer.lr seed out log_dir force
 

@@ -5,6 +5,7 @@ pretrain:
   role: start # under every protocol: the method is defined on a source-only model
 model:
   feature_layer: 6
+lr_scale: 0.01 # Nothing ties the trunk to the labels, and at ten times this it collapses.
 method:
   _target_: shiftlab.methods.uda.adda.ADDA
   critic: ${critic}

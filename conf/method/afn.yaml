@@ -3,7 +3,7 @@ defaults: [_uda, _self_]
 
 method:
   _target_: shiftlab.methods.uda.afn.AFN
-  afn_weight: 0.05
+  afn_weight: 1e-4 # Under Adam the norms grow without limit at 0.05.
   norm_step: 1.0
 search:
   afn:

@@ -1,9 +1,11 @@
 # @package _global_
 defaults: [_uda, _self_]
 
+model:
+  feature_layer: 6
 method:
   _target_: shiftlab.methods.uda.bsp.BSP
-  bsp_weight: 1e-4
+  bsp_weight: 1e-5
 search:
   bsp:
     method:

@@ -3,7 +3,7 @@ defaults: [_uda, _self_]
 
 method:
   _target_: shiftlab.methods.uda.coral.CORAL
-  coral_weight: 1.0
+  coral_weight: 0.01 # The term on the logits starts large.
 search:
   coral:
     method:

@@ -7,7 +7,7 @@ method:
   _target_: shiftlab.methods.uda.dc.DC
   critic: ${critic}
   domain_weight: 1.0
-  confusion_weight: 1.0
+  confusion_weight: 0.1
 search:
   dc:
     method:

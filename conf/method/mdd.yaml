@@ -1,6 +1,8 @@
 # @package _global_
 defaults: [_uda, _self_]
 
+model:
+  feature_layer: 6
 method:
   _target_: shiftlab.methods.uda.mdd.MDD
   mdd_weight: 1.0

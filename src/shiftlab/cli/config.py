@@ -1,6 +1,5 @@
-"""The conf/ folder, and plain answers when the overrides do not fit it."""
+"""The conf/ folder, and how a job's config is composed from it."""
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,28 +8,16 @@ from typing import Any
 
 from hydra import compose, initialize_config_dir
 from hydra.core.hydra_config import HydraConfig
-from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from shiftlab.cli.arguments import Arguments, quoted
-from shiftlab.cli.settings import Settings, flatten
-from shiftlab.errors import UserError, unknown_name
+from shiftlab.cli.settings import Settings
+from shiftlab.errors import UserError
 
 PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries its own copy; a checkout reads the live one.
 CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parents[1] / "conf"
-
-# Under these an added key reaches a constructor or a check, which refuses it if it is a typo.
-EXTENSIBLE = (
-    *("method.", "optimizer.", "scheduler.", "augment", "validator.", "critic.", "trainer."),
-    *("logger.", "pretrain.optimizer.", "pretrain.scheduler.", "recorded.", "search.", "hydra"),
-)
-# No other setting was derived from these.
-RERUN_KEYS = (
-    *("out", "log_dir", "force", "seed", "data.root", "data.workers", "teacher.run"),
-    *("logger.", "trainer.", "hydra"),
-)
 
 
 def options(group: str, config_dir: Path | None = None) -> list[str]:
@@ -77,62 +64,3 @@ def resolve(config: DictConfig) -> Settings:
     except OmegaConfBaseException as error:
         raise UserError(f"Cannot resolve the config: {error}") from error
     return values
-
-
-def check_choices(arguments: Arguments) -> None:
-    """Refuse what Hydra would accept and then ignore, or crash on."""
-    for override in arguments.overrides:
-        key, _, values = override.lstrip("+").partition("=")
-        is_group = (CONF / key.partition("@")[0]).is_dir() and not values.startswith("{")
-        for value in values.split(",") if is_group else []:
-            if value.startswith("_") or value in ("", "null"):
-                raise unknown_name(key, value, options(key, arguments.config_dir))
-        if re.match(r"\+(?!\+)", override) and not is_group and not key.startswith(EXTENSIBLE):
-            raise UserError(
-                f"{override} adds a setting that nothing reads. Drop the + to change one."
-            )
-        if arguments.config_path and not key.startswith(RERUN_KEYS):
-            raise UserError(
-                f"A saved config is already resolved, so {key} cannot change with --config-path. "
-                f"These can: {', '.join(RERUN_KEYS)}"
-            )
-    for path in arguments.config_dir.glob("*/*.yaml") if arguments.config_dir else []:
-        if (CONF / path.parent.name / path.name).exists():
-            raise UserError(f"{path} would be ignored for the built-in {path.stem}. Rename it.")
-
-
-def explain(error: HydraException, arguments: Arguments) -> UserError:
-    message = str(error).partition("Config search path:")[0].strip()
-    if isinstance(error, MissingConfigException) and "/" in (error.missing_cfg_file or ""):
-        group, _, name = str(error.missing_cfg_file).rpartition("/")
-        if group.startswith("recipe/"):
-            group, name = "protocol", group.removeprefix("recipe/")
-        if valid := options(group, arguments.config_dir):
-            return unknown_name(group, name, valid)
-    if match := re.match(r"Could not override '([^']+)'", message):
-        return _unknown_key(match[1], arguments)
-    if "Ambiguous value" in message:
-        return UserError(f"{message.splitlines()[0]}. Add -m to sweep, or write a list as [a,b].")
-    if "grammar" in message or "override" in message:
-        return UserError(
-            f"{message.removeprefix('Error ')}\n"
-            "Write key=value, and quote odd values: 'key=\"a,b\"'."
-        )
-    return UserError(message)
-
-
-def _unknown_key(key: str, arguments: Arguments) -> UserError:
-    pairs = [override.partition("=")[::2] for override in arguments.overrides]
-    choices = [
-        f"{group}={values.split(',')[0]}"
-        for group, values in pairs
-        if group != key and "." not in group and (CONF / group).is_dir()
-    ]
-    with composer(arguments) as compose:
-        values: Any = OmegaConf.to_container(compose([] if arguments.config_path else choices))
-    keys = {*values, *flatten(values)}
-    if key.partition(".")[0] == "teacher" and "teacher" not in keys:
-        return UserError(f"Only distillation has a teacher. Choose such a method, or drop {key}.")
-    if key in keys:
-        return UserError(f"Not every job of the sweep has the setting '{key}'. Sweep them apart.")
-    return unknown_name("setting", key, keys)

@@ -11,19 +11,11 @@ Settings = dict[str, Any]
 
 # These say where and how visibly a run happens. Every other setting is in its hash.
 INCIDENTAL = (
-    *(
-        "out",
-        "log_dir",
-        "force",
-        "logger",
-        "search",
-        "default_lr",
-        "pretrain.default_lr",
-        "lr_scale",
-        "pretrain.lr_scale",
-    ),
-    *("data.root", "data.reader.root", "data.workers", "data.domains", "data.default_source"),
-    *("teacher.run", "trainer.log_every_n_steps"),
+    *("out", "log_dir", "force", "logger", "search", "trainer.log_every_n_steps"),
+    *("data.root", "data.reader.root", "data.workers", "teacher.run"),
+    # These only supply other settings' values.
+    *("data.domains", "data.default_source"),
+    *("default_lr", "lr_scale", "pretrain.default_lr", "pretrain.lr_scale"),
 )
 BUDGET = "steps", "epochs", "validations", "patience"
 

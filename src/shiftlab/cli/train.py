@@ -1,4 +1,4 @@
-"""`shiftlab train`: hands the overrides to Hydra, which calls `Job` once per configuration."""
+"""`shiftlab train`: hands the overrides to Hydra, which calls a job once per configuration."""
 
 import os
 import signal
@@ -17,8 +17,9 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from shiftlab.cli.arguments import Arguments, parse_arguments, quoted
-from shiftlab.cli.config import CONF, check_choices, explain, register_resolvers, resolve
+from shiftlab.cli.config import CONF, register_resolvers, resolve
 from shiftlab.cli.job import run_job
+from shiftlab.cli.mistakes import check_choices, explain
 from shiftlab.cli.plan import earlier_result, make_plan
 from shiftlab.cli.settings import Settings, effective, was_overruled
 from shiftlab.cli.summary import print_summary
@@ -44,8 +45,8 @@ def main(words: list[str]) -> int:
     if arguments.config_path:
         arguments = replace(arguments, overrides=[*PLAIN_HYDRA.split(), *arguments.overrides])
     try:
-        sweeps = plan_sweeps(arguments)
-        if all([_launch(sweep) for sweep in sweeps]):  # noqa: C419 (a failure ends no other sweep)
+        succeeded = [_launch(sweep) for sweep in plan_sweeps(arguments)]
+        if all(succeeded):
             return 0
         complain("Some jobs of the sweep failed, as shown above. The others were not affected.")
         return 1
