@@ -9,6 +9,6 @@ protocol:
 pretrain:
   steps: null
   epochs: 100
-  validations: 100
+  validations: ${.epochs}
   patience: 10
   optimizer: {lr: 0.01, nesterov: false, weight_decay: 1e-4}

@@ -8,5 +8,5 @@ defaults:
   - override /scheduler@pretrain.scheduler: constant
 
 epochs: 100
-validations: 100 # every epoch
+validations: ${every:1,${epochs}}
 patience: 10 # 10 epochs

@@ -8,5 +8,5 @@ defaults:
   - override /scheduler@pretrain.scheduler: constant
 
 epochs: 2000
-validations: 200 # every 10 epochs
+validations: ${every:10,${epochs}}
 patience: 20 # 200 epochs

@@ -8,5 +8,5 @@ defaults:
   - override /scheduler@pretrain.scheduler: constant
 
 epochs: 200
-validations: 100 # every 2 epochs
+validations: ${every:2,${epochs}}
 patience: 10 # 20 epochs

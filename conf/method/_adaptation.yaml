@@ -5,6 +5,7 @@ pretrain:
 method:
   name: ${hydra:runtime.choices.method}
   reversal_ramp: ${protocol.reversal_ramp}
+  joint_forward: ${protocol.joint_forward}
 search:
   optimizer:
     optimizer: {lr: {low: 1e-5, high: 0.1, log: true}}

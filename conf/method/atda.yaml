@@ -9,6 +9,7 @@ method:
   _target_: shiftlab.methods.uda.atda.ATDA
   overlap_weight: 1e-4
   threshold: 0.7
+  shake: 0.5 # noise that sets the second labeller apart, in its weights' standard deviations
   rounds: 5 # epochs until all of the target may be pseudo-labelled
 search:
   label: null

@@ -25,6 +25,7 @@ protocol:
   feature_layer: 0
   pretrained_trunk_lr_scale: 1.0
   starts_from_source_only: true
+  joint_forward: false
   reversal_ramp: null # constant
 
 critic:

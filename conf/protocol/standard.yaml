@@ -26,6 +26,7 @@ protocol:
   feature_layer: 6 # the bottleneck's output
   pretrained_trunk_lr_scale: 0.1
   starts_from_source_only: false
+  joint_forward: true # source and target share batch-norm statistics
   pace: 20 # thousands of steps in the full budget; other budgets follow the same curves
   reversal_ramp: ${.pace} # 2 / (1 + exp(−ramp · t)) − 1 at the share t of training
 

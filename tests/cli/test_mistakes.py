@@ -56,6 +56,11 @@ from tests.helpers import digit_image, files_under
         ("method=kd teacher.image_size=big", "teacher.image_size must be a whole number"),
         ("logger=wandb logger.tags=baseline", "logger.tags must be a list"),
         ("data.batch_size=1", "must be 2 or more"),
+        ("data.task=A-to-W data.source=dslr", "Drop data.source"),
+        ("method=fixmatch method.strong_augment.magnitude=40", "does not work"),
+        ("method=sentry method.strong_augment=null", "does not work"),
+        ("method=drcn method.label_weight=2", "keep that in [0, 1]"),
+        ("method=dsbn method.first_stage=1", "above 0 and below 1"),
         ("steps=null", "Set steps or epochs"),
         ("dann", "Write key=value"),
         ("trainer.devices=2", "one device"),
@@ -187,3 +192,16 @@ def test_a_line_of_the_env_file_that_would_be_misread(project, line):
     message = project.refusal()
     assert ".env, near line 2" in message
     assert "secret" not in message
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "defaults: [_uda, _self_]\nmethod: {_target_: a.B}",
+        "# @package _global_\nmethod: {_target_: a.B}",
+    ],
+)
+def test_a_method_file_that_lacks_a_line(project, text):
+    (project.path / "own" / "method").mkdir(parents=True)
+    (project.path / "own" / "method" / "own.yaml").write_text(text)
+    assert "A method's YAML must" in project.refusal("method=own", "--config-dir", "own")

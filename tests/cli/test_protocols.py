@@ -163,3 +163,21 @@ def test_momentum_is_cycled_about_its_setting(project):
         "base_momentum"
     ] == pytest.approx(0.85)
     assert not torch.equal(usual.weights["net.head.0.weight"], low.weights["net.head.0.weight"])
+
+
+@pytest.mark.parametrize(("protocol", "passes"), [("reality_check", 2), ("standard", 1)])
+def test_batch_norm_sees_the_domains_apart_or_together(project, protocol, passes):
+    run = project.train(
+        "method=mcc", "model=small_bn", f"protocol={protocol}", "pretrain.validator=last"
+    )
+    pretraining = 8 if protocol == "reality_check" else 0
+    assert run.weights["net.trunk.backbone.1.num_batches_tracked"] == pretraining + 8 * passes
+
+
+def test_epochs_replace_the_recipes_steps_and_keep_a_presets_interval(project):
+    words = [
+        word for word in project.words("method=mcc", "epochs=2", "out=run") if word != "steps=8"
+    ]
+    assert main(words) == 0
+    assert project.run("run").result["steps_trained"] == 2 * (24 // 8)
+    assert project.config("experiment=paper_office31", "epochs=200")["validations"] == 20

@@ -116,3 +116,8 @@ def test_a_bad_teacher_is_an_error_and_never_a_fallback(project, damage, expecte
     damage(project.train("method=erm", "out=teacher").path)
     assert expected in project.refusal("method=kd", "teacher.run=teacher")
     assert not project.runs()
+
+
+def test_a_teacher_that_adapted_on_the_whole_target_is_refused(project):
+    project.train("method=mcc", "protocol=standard", "out=teacher")
+    assert "none is left to test" in project.refusal("method=kd", "teacher.run=teacher")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from shiftlab.data.task import build_task
+from shiftlab.data.task import Splitting, build_task
 from shiftlab.errors import UserError
 from tests.data.copies import link_images, open_named, rows
 
@@ -93,7 +93,7 @@ def test_the_split_sizes_of_table_11(tmp_path, dataset, sizes):
     for domain, size in sizes.items():
         link_images(tmp_path, [f"{domain}/{n * n % 61}/{n}.jpg" for n in range(sum(size))])
     *sources, target = (open_named(dataset, domain, tmp_path) for domain in sizes)
-    task, _ = build_task(sources, target, split_seed=0, test_whole_target=False)
+    task, _ = build_task(sources, target, split_seed=0, splitting=Splitting())
     pairs = zip(task.src_train + task.target_train, task.src_val + task.test, strict=True)
     assert {train.domain: (len(train.rows), len(val.rows)) for train, val in pairs} == sizes
 

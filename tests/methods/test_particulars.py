@@ -8,7 +8,9 @@ from shiftlab.methods.base import Method
 from shiftlab.methods.uda.afn import NormKeepingDropout
 from shiftlab.methods.uda.atda import ATDA
 from shiftlab.methods.uda.dmada import DMADA
+from shiftlab.methods.uda.drcn import DRCN
 from shiftlab.methods.uda.sentry import SENTRY
+from shiftlab.models.net import Net
 from tests.helpers import same_tensors
 
 
@@ -117,3 +119,51 @@ def test_dmada_starts_as_the_source_only_model_and_folds_its_code_away(project, 
     seen = watch_steps(monkeypatch, DMADA, look)
     project.train("method=dmada", "optimizer.lr=0.01")
     assert seen == [False] + [True] * 7
+
+
+def test_atdas_labellers_differ(project):
+    weights = project.train("method=atda").weights
+    assert not torch.allclose(
+        weights["labellers.0.0.weight"], weights["labellers.1.0.weight"], atol=0.01
+    )
+
+
+def test_sentry_gives_each_predicted_target_class_the_same_weight(project, monkeypatch):
+    def weight_per_class(module, batch):
+        (labels,) = module.over_target(lambda x: [module.net(x).logits.argmax(dim=1)])
+        return labels.bincount(module.target_weights)[
+            labels.unique()
+        ].tolist(), labels.bincount().tolist()
+
+    seen = watch_steps(monkeypatch, SENTRY, weight_per_class)
+    for path in project.office.glob("webcam/images/one/[3-9].png"):
+        path.unlink()
+    project.train("method=sentry", "pretrain.steps=100", "steps=1")
+    ((weights, counts),) = seen
+    assert len(set(counts) - {0}) > 1
+    assert weights == pytest.approx([1] * len(weights))
+
+
+def test_drcn_reconstructs_the_whole_target_image_from_a_masked_one(project, monkeypatch):
+    calls, features = [], Net.features
+    batches = watch_steps(monkeypatch, DRCN, lambda module, batch: calls.clear() or batch)
+    monkeypatch.setattr(Net, "features", lambda net, x: calls.append(x) or features(net, x))
+    full, quarter = (
+        project.train(
+            "method=drcn", "steps=1", "method.noise=0.3", f"method.label_weight={w}"
+        ).history[-1]
+        for w in (0.0, 0.75)
+    )
+    masked, image = calls[0], batches[-1].x_tgt
+    assert torch.equal(masked[masked > 0], image[masked > 0])
+    assert (masked[image > 0] == 0).float().mean().item() == pytest.approx(0.3, abs=0.05)
+    assert quarter["loss/decode/reconstruction"] == pytest.approx(
+        full["loss/decode/reconstruction"] / 4
+    )
+
+
+def test_early_stopping_waits_for_dsbns_second_stage(project):
+    stale = "optimizer.lr=0", "validator=oracle", "steps=20", "validations=20", "patience=1"
+    run = project.train("method=dsbn", "model=small_bn", *stale)
+    assert 12 <= run.result["steps_trained"] < 20
+    assert "loss/self/pseudo" in run.history[-1]

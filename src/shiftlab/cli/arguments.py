@@ -42,6 +42,10 @@ def parse_arguments(words: list[str]) -> Arguments:
             flags.append(word)
         else:
             overrides.append(_with_quoted_path(_as_hydra_spells_it(word), known.multirun))
+    keys = {override.partition("=")[0] for override in overrides}
+    for stage in ("", "pretrain."):  # Epochs that the user gives replace the recipe's steps.
+        if f"{stage}epochs" in keys and f"{stage}steps" not in keys:
+            overrides.append(f"{stage}steps=null")
     return Arguments(overrides, flags, **vars(known))
 
 

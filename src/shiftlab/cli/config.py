@@ -32,6 +32,7 @@ def register_resolvers() -> None:
 
     register("if", lambda condition, then, otherwise: then if condition else otherwise)
     register("or", lambda value, fallback: value or fallback)
+    register("every", lambda count, total: max(1, total // count))
     register("times", lambda a, b: float(f"{a * b:.12g}"))
     register(
         "options", lambda group: fill(" ".join(options(group)), 85).replace("\n", f"\n{'':15}")
@@ -54,6 +55,11 @@ def composer(arguments: Arguments) -> Iterator[Callable[[list[str]], DictConfig]
 
 
 def resolve(config: DictConfig) -> Settings:
+    if "family" not in config or "_target_" not in config.get("method", {}):
+        raise UserError(
+            "A method's YAML must start with the line '# @package _global_', list _uda or _kd (or "
+            "another method) in its defaults, and name its class in method._target_."
+        )
     if config.family != config.protocol.family:
         raise UserError(
             f"protocol={config.protocol.name} is for {config.protocol.family}, and "

@@ -40,6 +40,9 @@ def check_choices(arguments: Arguments) -> None:
                 f"A saved config is already resolved, so {key} cannot change with --config-path. "
                 f"These can: {', '.join(RERUN_KEYS)}"
             )
+    keys = {override.partition("=")[0] for override in arguments.overrides}
+    if "data.task" in keys and (clash := sorted({"data.source", "data.target"} & keys)):
+        raise UserError(f"data.task chooses the domains itself. Drop {' and '.join(clash)}.")
     for path in arguments.config_dir.glob("*/*.yaml") if arguments.config_dir else []:
         if (CONF / path.parent.name / path.name).exists():
             raise UserError(f"{path} would be ignored for the built-in {path.stem}. Rename it.")

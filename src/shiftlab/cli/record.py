@@ -51,7 +51,15 @@ def data_record(plan: Plan) -> Result:
     }
     learned_from = {}
     for kind, parts in own.items():
-        seen = [{"data": dataset, "domain": p.domain, "images": p.images.digest} for p in parts]
+        seen = [
+            {
+                "data": dataset,
+                "domain": p.domain,
+                "images": p.images.digest,
+                "whole": len(p.rows) == len(p.images),
+            }
+            for p in parts
+        ]
         learned_from[kind] = seen + [each for each in inherited.get(kind, []) if each not in seen]
 
     return {

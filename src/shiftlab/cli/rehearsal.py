@@ -1,5 +1,9 @@
 """Builds a plan's parts around untrained nets, so that a mistake shows before pretraining does."""
 
+from collections.abc import Sequence
+
+import torch
+
 from shiftlab.cli.assemble import (
     build_augment,
     build_method,
@@ -9,7 +13,7 @@ from shiftlab.cli.assemble import (
 )
 from shiftlab.cli.plan import Plan, Stage
 from shiftlab.console import notice
-from shiftlab.data.pixels import Pixels
+from shiftlab.data.pixels import Augment, Pixels
 from shiftlab.errors import UserError
 from shiftlab.models.net import Net
 from shiftlab.models.trunks import check_trunk
@@ -36,10 +40,20 @@ def _rehearse_stage(stage: Stage, teacher: Net | None) -> Net:
     check_trunk(model["name"], model["pretrained"])
     net = new_net(stage, pretrained=False)
     method = build_method(stage, net.without_trunk() if model["frozen"] else net, teacher)
-    build_augment(settings)
+    _try_transforms([*filter(None, [build_augment(settings)]), *getattr(method, "views", ())], net)
     try:
         method.configure_optimizers()
     except (TypeError, ValueError) as error:
         name = settings["method"]["name"]
         raise UserError(f"Cannot optimize {name} with this model and optimizer: {error}") from error
     return net
+
+
+def _try_transforms(transforms: Sequence[Augment], net: Net) -> None:
+    size = net.architecture.preprocessing.size
+    image = torch.zeros(3, size, size, dtype=torch.uint8)
+    for transform in [*transforms] * 10:  # A random one may fail on only some draws.
+        try:
+            transform(image)
+        except (TypeError, ValueError, IndexError) as error:
+            raise UserError(f"The augmentation {transform} does not work: {error}") from error

@@ -1,4 +1,4 @@
-"""The values that the shared settings may take. A method's are checked against its constructor."""
+"""The values that settings may take. Types are checked against constructors too."""
 
 import math
 from collections.abc import Callable
@@ -42,7 +42,15 @@ RULES: list[tuple[str, Callable[[Any], bool], list[str]]] = [
         [
             *("validations", "batch_size", "data.batch_size", "data.image_size", "critic.width"),
             *("method.trunk_steps", "method.neighbours", "method.projections", "method.rounds"),
-            *("method.view_count", "method.queue_size", "trainer.log_every_n_steps"),
+            *(
+                "method.view_count",
+                "method.queue_size",
+                "method.gan_width",
+                "method.decoder_width",
+                "method.embedding",
+                "method.sketch_width",
+                "trainer.log_every_n_steps",
+            ),
         ],
     ),
     (
@@ -58,7 +66,7 @@ RULES: list[tuple[str, Callable[[Any], bool], list[str]]] = [
     (
         "a number above 0",
         lambda value: _is_number(value) and value > 0,
-        ["method.temperature", "method.alpha", "scheduler.start"],
+        ["method.temperature", "method.alpha", "method.xi", "method.shake", "scheduler.start"],
     ),
     (
         "a number from 0 to 1",
@@ -67,13 +75,18 @@ RULES: list[tuple[str, Callable[[Any], bool], list[str]]] = [
             "validator.source_threshold",
             "scheduler.warmup",
             "method.threshold",
-            "method.first_stage",
+            "method.noise",
         ],
     ),
     (
         "a list of shares of training, such as [0.7,0.9]",
         lambda value: type(value) is list and all(map(_is_share, value)),
         ["scheduler.at"],
+    ),
+    (
+        "above 0 and below 1",
+        lambda value: _is_number(value) and 0 < value < 1,
+        ["method.first_stage"],
     ),
     ("a list, such as [a,b]", lambda value: type(value) is list, ["logger.tags"]),
     (
@@ -111,7 +124,10 @@ RULES: list[tuple[str, Callable[[Any], bool], list[str]]] = [
 
 
 def check_values(flat_settings: dict[str, Any]) -> None:
+    built_in = flat_settings["method._target_"].startswith("shiftlab.")
     for key, value in flat_settings.items():
+        if key.startswith("method.") and not built_in:
+            continue  # The same name may mean something else there.
         plain_key = key.removeprefix("pretrain.").replace("teacher.", "model.")
         if key.startswith("trainer.") and key.removeprefix("trainer.") not in TRAINER_KEYS:
             raise UserError(

@@ -14,7 +14,7 @@ INCIDENTAL = (
     *("out", "log_dir", "force", "logger", "search", "trainer.log_every_n_steps"),
     *("data.root", "data.reader.root", "data.workers", "teacher.run"),
     # These only supply other settings' values.
-    *("data.domains", "data.default_source"),
+    *("data.domains", "data.default_source", "critic"),
     *("default_lr", "lr_scale", "pretrain.default_lr", "pretrain.lr_scale"),
 )
 BUDGET = "steps", "epochs", "validations", "patience"
@@ -30,6 +30,10 @@ def effective(config: Settings) -> Settings:
     settings.setdefault("recorded", {})
     if "validator" not in settings:  # source_only's default
         settings["validator"] = deepcopy(settings["pretrain"]["validator"])
+
+    for budget in (settings, settings["pretrain"]):
+        if budget.get("steps") is not None:
+            budget.pop("epochs", None)
 
     role = settings["pretrain"]["role"]
     if role == "result":
@@ -96,6 +100,7 @@ def targets(node: Any) -> Iterator[str]:
 
 def _with_pretraining_recipe(settings: Settings) -> Settings:
     own, recipe = deepcopy(settings), deepcopy(settings["pretrain"])
+    own.pop("epochs", None)
     own |= {
         key: recipe[key] for key in (*BUDGET, "optimizer", "scheduler", "augment") if key in recipe
     }

@@ -53,8 +53,6 @@ def _overrides(axes: Axes) -> list[str]:
 
 
 def _with_all_tasks(axes: Axes, arguments: Arguments) -> list[Axes]:
-    if clash := sorted({"data.source", "data.target"} & axes.keys()):
-        raise UserError(f"{ALL_TASKS} chooses the domains itself. Drop {' and '.join(clash)}.")
     deciding = [key for key in ("experiment", "data") if key in axes]
     sweeps = []
     with composer(arguments) as compose:

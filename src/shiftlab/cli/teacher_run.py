@@ -50,7 +50,7 @@ class TeacherRun:
             data["split_seed"] = split_seed
 
     def adapted_on(self, domain: str) -> bool:
-        return self._among("unlabeled", domain)
+        return bool(self._among("unlabeled", domain))
 
     def check_fits(self, task: Task, dataset: str, target: Domain) -> None:
         if odd := sorted(set(task.classes) ^ set(self.result["classes"])):
@@ -63,8 +63,19 @@ class TeacherRun:
                 f"The teacher learned from the labels of {target.name}, so a test on it would "
                 f"flatter the student. Use data.target={self.result['target']}, or another teacher."
             )
+        if any(
+            seen["whole"] for seen in self._among("unlabeled", target.name, target.images.digest)
+        ):
+            raise UserError(
+                f"The teacher adapted on every image of {target.name}, so none is left to test the "
+                "student on. Train the teacher with protocol=reality_check."
+            )
+        if any(seen["whole"] for seen in self.result["learned_from"]["labels"]):
+            notice("the teacher held no source image out, so it has seen the validation images.")
 
-    def _among(self, kind: str, domain: str, images: str | None = None) -> bool:
+    def _among(self, kind: str, domain: str, images: str | None = None) -> list[Result]:
         """By name, since datasets share domains (mnist), and by content, since names can change."""
         learned_from = self.result["learned_from"][kind]
-        return any(seen["domain"] == domain or seen["images"] == images for seen in learned_from)
+        return [
+            seen for seen in learned_from if domain == seen["domain"] or images == seen["images"]
+        ]

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
 
+import torch
 from torch import Tensor, nn
 
 
@@ -42,6 +43,14 @@ def fresh_copy(head: nn.Module) -> nn.Module:
     for layer in copy.modules():
         if reset := getattr(layer, "reset_parameters", None):
             reset()
+    return copy
+
+
+def shaken_copy(head: nn.Module, share: float) -> nn.Module:
+    """A copy with noise on each linear layer's weights, `share` times their standard deviation."""
+    copy = deepcopy(head)
+    for weight in (layer.weight.data for layer in copy.modules() if isinstance(layer, nn.Linear)):
+        weight += share * weight.std() * torch.randn_like(weight)
     return copy
 
 

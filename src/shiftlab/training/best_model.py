@@ -27,7 +27,7 @@ class BestModel(Callback):
         self.best: dict[str, Any] = {}
 
     def on_fit_start(self, trainer: Trainer, module: Any) -> None:
-        self._stop_if_stale(trainer)  # A resumed run may have stopped already.
+        self._stop_if_stale(trainer, module)  # A resumed run may have stopped already.
 
     def on_validation_end(self, trainer: Trainer, module: Any) -> None:
         rows = self.history.rows
@@ -45,10 +45,13 @@ class BestModel(Callback):
                 "architecture": net.architecture.to_dict(),
                 "weights": snapshot(net),
             }
-        self._stop_if_stale(trainer)
+        self._stop_if_stale(trainer, module)
 
-    def _stop_if_stale(self, trainer: Trainer) -> None:
-        since_best = sum(row["step"] > self.best.get("step", 0) for row in self.history.rows)
+    def _stop_if_stale(self, trainer: Trainer, module: Any) -> None:
+        # Patience runs only in a method's last stage, which would otherwise never be reached.
+        last_stage = max(module.stage_of(n).start for n in range(len(module.optimized_groups())))
+        since = max(self.best.get("step", 0), last_stage - 1)
+        since_best = sum(row["step"] > since for row in self.history.rows)
         if self.rule.patience is not None and since_best > self.rule.patience:
             trainer.should_stop = True
 

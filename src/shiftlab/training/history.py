@@ -66,7 +66,9 @@ class History(Callback):
                 raise DivergedError(f"The loss term '{name}' is {value} at step {step}.")
             recent[name].append(value)
             self.terms[name].append(value)
-        rate = {"lr": trainer.optimizers[0].param_groups[-1]["lr"]}
+        stages = enumerate(trainer.optimizers)
+        active = next(each for n, each in stages if module.current_step in module.stage_of(n))
+        rate = {"lr": active.param_groups[-1]["lr"]}
         _log(trainer, _means(recent) | rate, module.current_step)
 
     def write(self) -> None:

@@ -8,7 +8,7 @@ from torch.nn.functional import cross_entropy
 from shiftlab.losses.discrepancy import weight_overlap
 from shiftlab.losses.pseudo_labels import agreed_labels
 from shiftlab.methods.uda.base import UDAModule
-from shiftlab.models.heads import first_linear
+from shiftlab.models.heads import first_linear, shaken_copy
 from shiftlab.types import UDABatch
 
 
@@ -21,11 +21,12 @@ class ATDA(UDAModule):
     pseudo_labels: Tensor
 
     def __init__(
-        self, *, overlap_weight: float, threshold: float, rounds: int, **base: Any
+        self, *, overlap_weight: float, threshold: float, rounds: int, shake: float, **base: Any
     ) -> None:
         super().__init__(**base)
         self.overlap_weight, self.threshold, self.rounds = overlap_weight, threshold, rounds
-        self.labellers = nn.ModuleList(deepcopy(self.net.head) for _ in range(2))
+        # Equal heads would stay equal and always agree. A new one would label too few classes.
+        self.labellers = nn.ModuleList([deepcopy(self.net.head), shaken_copy(self.net.head, shake)])
         # 1 for the pseudo-labelled images, so that only they are drawn.
         self.register_buffer("target_weights", torch.zeros(self.target_size))
         self.register_buffer("pseudo_labels", torch.zeros(self.target_size, dtype=torch.long))

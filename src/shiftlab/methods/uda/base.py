@@ -25,15 +25,24 @@ class AdaptationModule(Method):
     target_weights: Tensor
 
     def __init__(
-        self, *, target_size: int, epoch_steps: int, reversal_ramp: float | None, **base: Any
+        self,
+        *,
+        target_size: int,
+        epoch_steps: int,
+        reversal_ramp: float | None,
+        joint_forward: bool,
+        **base: Any,
     ) -> None:
         super().__init__(**base)
         self.target_size, self.epoch_steps = target_size, epoch_steps
-        self.reversal_ramp = reversal_ramp
+        self.reversal_ramp, self.joint_forward = reversal_ramp, joint_forward
 
     def outputs(self, batch: UDABatch) -> tuple[Output, Output]:
-        """In two passes, so that batch norm uses each domain's own statistics."""
-        return self.net(batch.x_src), self.net(batch.x_tgt)
+        """The protocol says whether batch norm sees the two domains together or apart."""
+        if not self.joint_forward:
+            return self.net(batch.x_src), self.net(batch.x_tgt)
+        both, n = self.net(torch.cat([batch.x_src, batch.x_tgt])), len(batch.x_src)
+        return Output(*(each[:n] for each in both)), Output(*(each[n:] for each in both))
 
     def reverse(self, x: Tensor, weight: float) -> Tensor:
         """Gradient reversal: constant, or ramped up if the protocol says so."""

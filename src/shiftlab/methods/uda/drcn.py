@@ -4,6 +4,7 @@ import torch
 from torch import nn
 from torch.nn.functional import interpolate, mse_loss
 
+from shiftlab.errors import UserError
 from shiftlab.methods.uda.base import UDAModule
 from shiftlab.models.generative import canvas_size, image_generator
 from shiftlab.types import UDABatch
@@ -18,6 +19,10 @@ class DRCN(UDAModule):
 
     def __init__(self, *, noise: float, decoder_width: int, **base: Any) -> None:
         super().__init__(**base)
+        if not 0 <= self.label_weight <= 1:
+            raise UserError(
+                "DRCN gives the reconstruction 1 − label_weight, so keep that in [0, 1]."
+            )
         self.noise, self.size = noise, canvas_size(self.net.architecture.preprocessing.size)
         self.decoder = image_generator(self.net.feature_width, self.size, decoder_width)
 
