@@ -11,7 +11,7 @@ test: install
 	$(BIN)/pytest -n 2 $(ARGS)
 
 test-data: install
-	$(BIN)/pytest -m data $(ARGS)
+	$(BIN)/pytest -n 2 -m data $(ARGS)
 
 test-install: install
 	$(BIN)/pytest -m install $(ARGS)

@@ -47,7 +47,7 @@ def test_office31_has_the_papers_splits_and_mcc_gains_on_frozen_features():
 
 @needs("office31")
 def test_dann_trains_a_whole_pretrained_trunk():
-    small = "model=resnet18 data.image_size=64 data.batch_size=16 steps=10 validations=1"
+    small = "model=resnet18 data.image_size=112 data.batch_size=16 steps=10 validations=1"
     result = train(f"method=dann data=office31 data.source=dslr {small} validator=last")
     assert result["selection"]["step"] == 10
     assert result["test"]["accuracy"] > 0.5
