@@ -1,3 +1,4 @@
+import gc
 import os
 
 # Before torch loads: results depend on the thread count, and subprocesses must match this one.
@@ -11,6 +12,12 @@ from tests.helpers import Project, write_office
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    # Composing configs makes many objects, and each collection would walk all of torch's too.
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def pytest_runtest_setup(item):
