@@ -13,6 +13,7 @@ defaults:
   - optional images: photos
   - optional digits_model: small
   - optional mnistm_model: lenet
+  - optional cmnist_model: mlp
   - recipe: ${protocol}/${images}
   - data: digits
   - method: im_dann
@@ -21,8 +22,10 @@ defaults:
 seed: 0
 steps: ??? # training batches, whatever the number of optimizers
 epochs: null # used where steps is null: passes over the target, or else over the source
-validations: 10 # spread evenly over the steps; the last step is one of them
+validations: 10 # spread evenly, or a list of shares of training; the last step is always one
 patience: null # stop once more validations than this have passed since the best
+patience_from: 0.0 # but not before this share of training
+balance: null # classes or groups: draw each of them equally often from the source
 source_only_may_win: true
 lr_scale: 1.0 # a method's factor on the recipe's learning rate
 
@@ -33,7 +36,12 @@ force: false # train again, even if the run is finished
 data: # A recipe may set these.
   task: null # such as amazon-to-webcam, in place of source and target; `all` sweeps every task
   default_source: []
+  held_out: [] # the targets that data.task=all distils for; by default every domain
+  channels: 3 # Nets read this many of red, green and blue.
+  variant: null # named in the results, if the dataset is published in several forms
   crop_fraction: null # null stretches to image_size; 0.875 crops 224 from a shorter side of 256
+
+augment: {mix: null, style: null} # Besides `transform`, on a batch and inside the net.
 
 # The source-only model or the teacher.
 pretrain:
@@ -41,4 +49,7 @@ pretrain:
   epochs: null
   validations: 10
   patience: null
+  patience_from: 0.0
+  balance: ${balance}
   lr_scale: 1.0
+  augment: {mix: null, style: null}

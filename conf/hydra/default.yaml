@@ -31,6 +31,7 @@ help:
       scheduler=   ${options:scheduler}
       augment=     ${options:augment}
       prune=       ${options:prune}
+      objective=   ${options:objective}
       trainer=     ${options:trainer}
       logger=      ${options:logger}
       experiment=  ${options:experiment}

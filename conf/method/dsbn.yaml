@@ -4,6 +4,7 @@ defaults:
   - _self_
   - override /digits_model: small_bn
   - override /mnistm_model: small_bn
+  - override /cmnist_model: small_bn
 
 method:
   _target_: shiftlab.methods.uda.dsbn.DSBN

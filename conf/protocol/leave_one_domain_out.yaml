@@ -5,10 +5,13 @@ defaults:
   - /optimizer: sgd
   - /scheduler: step_decay
   - /augment: identity
+  - /objective: ce
+  - /objective@pretrain.objective: null # so the teacher has the student's
   - /optimizer@pretrain.optimizer: sgd
   - /scheduler@pretrain.scheduler: step_decay
   - /augment@pretrain.augment: identity
   - /validator@recorded.source_accuracy: source_accuracy
+  - /validator@recorded.worst_group: worst_group
   - _self_
 
 protocol:
@@ -24,6 +27,10 @@ protocol:
   splits: whole_target
   feature_layer: 0
   pretrained_trunk_lr_scale: 1.0
+  stagewise_fitnet: true # as in its own paper; the distillation paper adds the hint loss instead
+
+# The most that a teacher's cached feature maps may take. Beyond it, or at 0, the teacher runs live.
+teacher_cache_gb: 4.0
 
 pretrain:
   method:

@@ -17,14 +17,33 @@ class Output(NamedTuple):
     features: Tensor
 
 
+class TappedOutput(NamedTuple):
+    logits: Tensor
+    features: Tensor
+    maps: list[Tensor]  # of the stages that a distillation method chose, from the shallowest
+
+
+class TrainingSet(NamedTuple):
+    """What a student knows of its images before it sees any."""
+
+    labels: Tensor  # by id
+    domains: int
+    groups: int
+    batch_size: int  # of all domains together
+    mixed: bool
+
+
 class Batch(NamedTuple):
     """Labeled source images."""
 
     x: Tensor
-    y: Tensor
+    y: Tensor  # class indices, or for mixed images each class's share, of shape (N, C)
     domain: Tensor
+    group: Tensor  # the (label, attribute) pair, or the domain if the data has no attribute
     ids: Tensor  # rows of the training split, unique across its domains
-    x_teacher: Tensor | None = None  # the cached features of the teacher's trunk
+    x_teacher: Tensor | None = (
+        None  # unless x was augmented: the teacher's own pixels, or its cache
+    )
 
 
 class UDABatch(NamedTuple):

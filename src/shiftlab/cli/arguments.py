@@ -60,7 +60,9 @@ def _folder(text: str) -> Path:
 def _as_hydra_spells_it(override: str) -> str:
     if override == "logger=null":
         return "logger=none"
-    return re.sub(r"^pretrain\.(optimizer|scheduler|augment|validator)=", r"\1@\g<0>", override)
+    return re.sub(
+        r"^pretrain\.(optimizer|scheduler|augment|validator|objective)=", r"\1@\g<0>", override
+    )
 
 
 def _with_quoted_path(override: str, multirun: bool) -> str:

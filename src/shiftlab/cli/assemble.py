@@ -2,23 +2,24 @@
 
 from copy import deepcopy
 from functools import partial
-from inspect import signature
 from typing import Any
 
 import torch
 
+from shiftlab.cli.augment import build_augment, build_mix, build_style
 from shiftlab.cli.instantiate import factory, find_target
 from shiftlab.cli.plan import Stage
-from shiftlab.cli.settings import Settings
-from shiftlab.data.batches import Inputs, OpenInputs, Requests
-from shiftlab.data.datamodule import ShiftDataModule
-from shiftlab.data.features import Features
-from shiftlab.data.pixels import Augment, Pixels
+from shiftlab.cli.settings import Settings, changes_images
+from shiftlab.data.batches import Balance, Requests
+from shiftlab.data.datamodule import ShiftDataModule, validation_steps
+from shiftlab.data.inputs import OpenInputs, net_inputs, teacher_inputs
 from shiftlab.data.sampling import steps_per_epoch
-from shiftlab.data.task import Part, TargetLabels
+from shiftlab.data.task import TargetLabels, count_rows, labels_of
 from shiftlab.errors import UserError
 from shiftlab.hardware import eval_batch_size, seed_torch
 from shiftlab.methods.base import Method
+from shiftlab.methods.kd.base import KDModule
+from shiftlab.methods.kd.erm import ERM
 from shiftlab.methods.supervised import Supervised
 from shiftlab.methods.uda.base import AdaptationModule
 from shiftlab.models.net import Architecture, Net, build_net
@@ -27,6 +28,7 @@ from shiftlab.preprocessing import Preprocessing
 from shiftlab.seeding import derive_seed
 from shiftlab.training.best_model import SelectionRule
 from shiftlab.training.fit import Training
+from shiftlab.types import TrainingSet
 from shiftlab.validators.base import Validator
 
 
@@ -51,21 +53,19 @@ def assemble(
     method = build_method(stage, trained, teacher)
     validators = build_validators(settings, target_labels)
 
-    augment = build_augment(settings)
-    # Without augmentation an image always gives the teacher's trunk the same input.
-    teacher_inputs = _inputs(teacher, True, device) if teacher and not augment else None
     datamodule = ShiftDataModule(
         task=stage.task,
-        inputs=_inputs(net, frozen, device),
-        teacher_inputs=teacher_inputs,
+        inputs=net_inputs(net, frozen, device),
+        teacher_inputs=_teacher_inputs(stage, method, device),
         adaptation=_requests(method) if isinstance(method, AdaptationModule) else None,
         validated={split for validator in validators for split in validator.reads},
-        sampler=factory("protocol.sampler", settings["protocol"]["sampler"]),
-        augment=augment,
+        sampler=find_target("protocol.sampler", settings["protocol"]["sampler"]),
+        balance=_balance(settings, method),
+        augment=build_augment(settings),
+        mix=build_mix(stage),
         batch_size=data["batch_size"],
         eval_batch_size=1024 if frozen else eval_batch_size(data["image_size"], device),
-        steps=settings["steps"],
-        validations=settings["validations"],
+        stops=validation_steps(settings["steps"], settings["validations"], method.warmup_steps),
         seed=settings["seed"],
         workers=data["workers"],
     )
@@ -82,6 +82,7 @@ def assemble(
             settings["validator"]["source_threshold"],
             settings.get("source_only_may_win", False),
             settings["patience"],
+            settings["patience_from"],
         ),
         trainer_options=settings["trainer"],
     )
@@ -99,30 +100,32 @@ def new_net(stage: Stage, pretrained: bool) -> Net:
         classes=stage.task.classes,
         preprocessing=preprocessing(stage.settings),
         feature_layer=model["feature_layer"],
+        channels=stage.settings["data"]["channels"],
     )
     seed_torch(derive_seed(stage.settings["seed"], "net"))
     return build_net(architecture, pretrained)
 
 
 def build_method(stage: Stage, net: Net, teacher: Net | None) -> Method:
-    settings = stage.settings
+    settings, kind = stage.settings, find_target("method", stage.settings["method"])
+    if kind.needs_hard_labels and settings["augment"]["mix"]:
+        raise UserError(
+            f"{kind.__name__} needs one label and one identity per image, which a mixed image "
+            "lacks. Choose an augmentation that mixes none."
+        )
+    if style := build_style(settings):
+        style(net)
     given = _shared(settings) | ({"teacher": Teacher(teacher)} if teacher else {})
-    if issubclass(find_target("method", settings["method"]), AdaptationModule):
-        size = sum(len(part.rows) for part in stage.task.target_train)
+    if issubclass(kind, AdaptationModule):
+        size = count_rows(stage.task.target_train)
         epoch_steps = steps_per_epoch(size, settings["data"]["batch_size"])
         given |= {"target_size": size, "epoch_steps": epoch_steps}
+    if issubclass(kind, ERM):
+        objective = factory("objective", settings["objective"], without=("name",))
+        given |= {"objective": objective, "training_set": _training_set(stage)}
     make = factory("method", settings["method"], without=("name",))
     seed_torch(derive_seed(settings["seed"], "method"))
     return make(net=net, **given)
-
-
-def build_augment(settings: Settings) -> Augment | None:
-    transform = settings["augment"]["transform"]
-    if not transform:
-        return None
-    make = factory("augment.transform", transform)
-    takes_size = "image_size" in signature(make).parameters
-    return make(image_size=settings["data"]["image_size"]) if takes_size else make()
 
 
 def build_validators(settings: Settings, labels: TargetLabels | None) -> list[Validator]:
@@ -161,16 +164,32 @@ def _shared(settings: Settings) -> dict[str, Any]:
 def _requests(method: AdaptationModule) -> Requests:
     steers = hasattr(method, "target_weights")
     weights = partial(method.get_buffer, "target_weights") if steers else None
-    return Requests(method.views, method.balances_source, weights)
+    return Requests(method.views, weights)
 
 
-def _inputs(net: Net, cache_features: bool, device: torch.device) -> OpenInputs:
-    opened: dict[str, Inputs] = {}
+def _training_set(stage: Stage) -> TrainingSet:
+    task, domains = stage.task, len(stage.task.src_train)
+    return TrainingSet(
+        labels=torch.tensor(labels_of(task.src_train)),
+        domains=domains,
+        groups=len(task.groups) or domains,
+        batch_size=domains * stage.settings["data"]["batch_size"],
+        mixed=bool(stage.settings["augment"]["mix"]),
+    )
 
-    def open_inputs(part: Part) -> Inputs:
-        if part.domain not in opened:
-            pixels = Pixels(part.images, net.architecture.preprocessing)
-            opened[part.domain] = Features(net, pixels, device) if cache_features else pixels
-        return opened[part.domain]
 
-    return open_inputs
+def _balance(settings: Settings, method: Method) -> Balance:
+    """The user's choice, or else what the method is defined with."""
+    if settings["balance"]:
+        return settings["balance"]
+    if isinstance(method, ERM) and method.objective.balances_groups:
+        return "groups"
+    return "classes" if isinstance(method, AdaptationModule) and method.balances_source else None
+
+
+def _teacher_inputs(stage: Stage, method: Method, device: torch.device) -> OpenInputs | None:
+    """None where the teacher must see the student's augmented images."""
+    if not isinstance(method, KDModule) or changes_images(stage.settings):
+        return None
+    limit = stage.settings["teacher_cache_gb"]
+    return teacher_inputs(method.teacher.tap, stage.task.src_train, limit, device)

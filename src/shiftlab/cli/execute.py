@@ -2,17 +2,20 @@
 
 from typing import Any
 
-import numpy as np
 import torch
 from pytorch_lightning.loggers import Logger
 
 from shiftlab.cli.assemble import assemble
-from shiftlab.cli.instantiate import factory
+from shiftlab.cli.instantiate import factory, find_target
 from shiftlab.cli.plan import Plan
 from shiftlab.cli.pretrained import pretrained_net, train_as_run
+from shiftlab.cli.prune import pruned_run
 from shiftlab.cli.rehearsal import rehearse
+from shiftlab.cli.settings import changes_images
 from shiftlab.console import say
+from shiftlab.data.task import labels_of
 from shiftlab.fingerprint.code import confirm_imported_code
+from shiftlab.methods.kd.maps import MapKD
 from shiftlab.models.files import load_model
 from shiftlab.models.net import Net
 from shiftlab.runs.environment import environment
@@ -20,6 +23,7 @@ from shiftlab.tracking.base import TrackedRun, Tracker
 from shiftlab.training.fit import fit
 from shiftlab.training.scoring import Reuse, predict, scores
 from shiftlab.training.trainer import find_device
+from shiftlab.validators.accuracy import micro_accuracy
 
 
 class Execution:
@@ -58,12 +62,15 @@ class Execution:
         return teacher
 
     def _introduce(self, teacher: Net) -> None:
-        parts = self.plan.run.task.src_val
-        labels = np.concatenate([part.labels for part in parts if part.labels is not None])
-        reuse: Reuse = "part" if self.plan.settings["augment"]["transform"] else "domain"
-        accuracy = scores(predict(teacher, parts, self.device, reuse), torch.from_numpy(labels))
+        settings, parts = self.plan.settings, self.plan.run.task.src_val
+        # If the student will read the features of whole domains, these are among them.
+        method = find_target("method", settings["method"])
+        live = changes_images(settings) or not settings["teacher_cache_gb"]
+        reuse: Reuse = "part" if live or issubclass(method, MapKD) else "domain"
+        predictions = predict(teacher, parts, self.device, reuse)
+        accuracy = micro_accuracy(predictions, torch.tensor(labels_of(parts)))
         name = teacher.architecture.trunk
-        say(f"The teacher, {name}, scores {accuracy['accuracy']:.1%} on source validation.")
+        say(f"The teacher, {name}, scores {accuracy:.1%} on source validation.")
 
     def _train(self, baseline: Net | None, logger: Logger | None) -> dict[str, Any]:
         plan, settings = self.plan, self.plan.settings
@@ -72,15 +79,19 @@ class Execution:
             return train_as_run(
                 plan.pretraining, self.device, plan.folder, logger, settings["force"]
             )
+        run = pruned_run(plan, self.device)
         training = assemble(
-            plan.run,
+            run,
             self.device,
             label=settings["method"]["name"],
             source_only=baseline if plan.role == "start" else None,
             teacher=baseline if plan.role == "teacher" else None,
             target_labels=plan.target_labels,
         )
-        return fit(training, plan.folder, logger)
+        kept = {part.domain: len(part.rows) for part in run.task.src_train}
+        return fit(training, plan.folder, logger) | {
+            "pruned_to": kept if settings["prune"] else None
+        }
 
     def _test(self, baseline: Net | None) -> dict[str, Any]:
         """Scores the saved file. Only this and the oracle read target labels."""
@@ -89,9 +100,10 @@ class Execution:
         net = load_model(plan.folder.model)
         predictions = predict(net, task.test, self.device, "domain" if frozen else "nothing")
         self.tracker.plot_confusion(predictions, labels, task.classes)
-        test = scores(predictions, labels)
+        groups = plan.target_labels.test_groups
+        test = scores(predictions, labels, groups)
         if baseline is None:
             return {"test": test, "baseline": test if plan.role == "result" else None}
         reuse: Reuse = "domain" if frozen and plan.role == "start" else "part"
         before = predict(baseline, task.test, self.device, reuse)
-        return {"test": test, "baseline": scores(before, labels)}
+        return {"test": test, "baseline": scores(before, labels, groups)}

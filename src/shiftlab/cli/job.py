@@ -68,7 +68,8 @@ def _run(plan: Plan, execution: "Execution", sweep: str | None) -> Result:
         result |= execution.run(
             TrackedRun(result["tracking_id"], name, folder.path, sweep, settings)
         )
-        figures = {key: result[key] for key in ("selection", "test", "baseline", "train_seconds")}
+        shown = "selection", "validation", "test", "baseline", "train_seconds"
+        figures = {key: result[key] for key in shown}
         execution.tracker.summarize({k.replace(".", "/"): v for k, v in flatten(figures).items()})
         result["status"] = "ok"
     except DivergedError as error:

@@ -15,6 +15,7 @@ from shiftlab.errors import UserError, unknown_name
 EXTENSIBLE = (
     *("method.", "optimizer.", "scheduler.", "augment", "validator.", "critic.", "trainer."),
     *("logger.", "pretrain.optimizer.", "pretrain.scheduler.", "recorded.", "search.", "hydra"),
+    *("objective.", "pretrain.objective."),
 )
 # No other setting was derived from these.
 RERUN_KEYS = (
@@ -80,6 +81,10 @@ def _unknown_key(key: str, arguments: Arguments) -> UserError:
     keys = {*values, *flatten(values)}
     if key.partition(".")[0] == "teacher" and "teacher" not in keys:
         return UserError(f"Only distillation has a teacher. Choose such a method, or drop {key}.")
+    if "objective" in key and "objective" not in keys:
+        return UserError(
+            f"Only distillation has an objective. Choose such a method, or drop {key}."
+        )
     if key in keys:
         return UserError(f"Not every job of the sweep has the setting '{key}'. Sweep them apart.")
     return unknown_name("setting", key, keys)

@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 from omegaconf import OmegaConf
 
+from shiftlab.cli.combinations import check_combination
 from shiftlab.cli.domains import read_domain
 from shiftlab.cli.protocols import count_epochs, splitting
-from shiftlab.cli.rules import check_combination
-from shiftlab.cli.settings import Settings, decisive, pretraining, targets
+from shiftlab.cli.settings import Settings, decisive, pretraining, probing, targets
 from shiftlab.cli.teacher_run import TeacherRun
 from shiftlab.data.domain import Domain
 from shiftlab.data.task import TargetLabels, Task, build_task
@@ -45,6 +45,7 @@ class Stage:
 class Plan:
     run: Stage
     pretraining: Stage | None  # of the source-only model or the teacher
+    probes: list[Stage]  # whose errors score the images for pruning
     teacher_run: TeacherRun | None
     domains: dict[str, Domain]
     target_labels: TargetLabels
@@ -77,16 +78,16 @@ def make_plan(settings: Settings) -> Plan:
     )
 
     count_epochs(settings, task)
-    earlier, start = None, None
+    source, earlier, start = task.without_target(), None, None
     if teacher_run:
         teacher_run.check_fits(task, data["name"], domains[data["target"]])
         start = teacher_run.digest
     elif role:
-        source = task.without_target()
         earlier = _stage(pretraining(settings), source, source.digest, None)
         start = earlier.hash
-    run = _stage(settings, task, digest(task.digest, labels.train, labels.test), start)
-    return Plan(run, earlier, teacher_run, domains, labels, run_folder(settings, run.hash))
+    run = _stage(settings, task, digest(task.digest, labels.digest), start)
+    probes = [_stage(each, source, source.digest, None) for each in probing(settings)]
+    return Plan(run, earlier, probes, teacher_run, domains, labels, run_folder(settings, run.hash))
 
 
 def run_folder(settings: Settings, run_hash: str) -> RunFolder:

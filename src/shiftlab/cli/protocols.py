@@ -3,7 +3,7 @@
 from shiftlab.cli.settings import Settings, adapts
 from shiftlab.cli.teacher_run import TeacherRun
 from shiftlab.data.sampling import steps_per_epoch
-from shiftlab.data.task import Part, Splitting, Task
+from shiftlab.data.task import Part, Splitting, Task, count_rows
 from shiftlab.errors import UserError
 
 
@@ -31,8 +31,7 @@ def count_epochs(settings: Settings, task: Task) -> None:
         if budget["steps"] is None:
             if epochs is None:
                 raise UserError("Set steps or epochs, and likewise under pretrain.")
-            size = sum(len(part.rows) for part in parts)
-            budget["steps"] = epochs * steps_per_epoch(size, batch_size)
+            budget["steps"] = epochs * steps_per_epoch(count_rows(parts), batch_size)
 
     per_step = len(task.src_train) if settings["family"] == "distillation" else 1
     if "steps" in settings["pretrain"]:

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import torch
 
 from shiftlab.cli.assemble import (
-    build_augment,
     build_method,
     build_validators,
     new_net,
     preprocessing,
 )
+from shiftlab.cli.augment import build_augment, build_mix
+from shiftlab.cli.instantiate import factory
 from shiftlab.cli.plan import Plan, Stage
 from shiftlab.console import notice
 from shiftlab.data.pixels import Augment, Pixels
@@ -26,6 +27,8 @@ def rehearse(plan: Plan, teacher: Net | None) -> None:
         teacher = net if plan.role == "teacher" else None
     _rehearse_stage(plan.run, teacher)
     build_validators(plan.settings, plan.target_labels)
+    if plan.probes:
+        factory("prune.score", plan.settings["prune"]["score"])
 
     from_scratch = [plan.pretraining] if plan.role == "start" else [plan.pretraining, plan.run]
     for model in (stage.settings["model"] for stage in from_scratch if stage):
@@ -41,6 +44,7 @@ def _rehearse_stage(stage: Stage, teacher: Net | None) -> Net:
     net = new_net(stage, pretrained=False)
     method = build_method(stage, net.without_trunk() if model["frozen"] else net, teacher)
     _try_transforms([*filter(None, [build_augment(settings)]), *getattr(method, "views", ())], net)
+    build_mix(stage)
     try:
         method.configure_optimizers()
     except (TypeError, ValueError) as error:

@@ -15,6 +15,10 @@ def _is_count(value: Any) -> bool:
     return type(value) is int and value >= 1
 
 
+def _is_positive(value: Any) -> bool:
+    return _is_number(value) and value > 0
+
+
 def _is_share(value: Any) -> bool:
     return _is_number(value) and 0 <= value <= 1
 
@@ -40,7 +44,8 @@ RULES: list[tuple[str, Callable[[Any], bool], list[str]]] = [
         "a whole number from 1 up",
         _is_count,
         [
-            *("validations", "batch_size", "data.batch_size", "data.image_size", "critic.width"),
+            *("method.negatives", "method.order", "method.max_width", "prune.probe.count"),
+            *("batch_size", "data.batch_size", "data.image_size", "critic.width"),
             *("method.trunk_steps", "method.neighbours", "method.projections", "method.rounds"),
             *(
                 "method.view_count",
@@ -56,17 +61,52 @@ RULES: list[tuple[str, Callable[[Any], bool], list[str]]] = [
     (
         "a whole number from 1 up",
         lambda value: value is None or _is_count(value),
-        ["steps", "epochs", "patience", "model.image_size"],
+        ["steps", "epochs", "model.image_size"],
+    ),
+    (
+        "null, or a whole number from 0 up",
+        lambda value: value is None or (type(value) is int and value >= 0),
+        ["patience"],
+    ),
+    (
+        "a whole number from 1 up, or a list of shares of training",
+        lambda value: _is_count(value) or (type(value) is list and all(map(_is_share, value))),
+        ["validations"],
+    ),
+    (
+        "a list of numbers above 0, such as [2,4]",
+        lambda value: type(value) is list and bool(value) and all(map(_is_positive, value)),
+        ["method.temperatures"],
+    ),
+    (
+        "middle, last, or a stage's number from 1 up",
+        lambda value: value in ("middle", "last") or _is_count(value),
+        ["method.hint_layer"],
+    ),
+    ("null, classes or groups", lambda value: value in (None, "classes", "groups"), ["balance"]),
+    ("1, 2 or 3", lambda value: _is_count(value) and value <= 3, ["data.channels"]),
+    ("from 0 to below 1", lambda value: _is_share(value) and value < 1, ["method.warmup"]),
+    (
+        "above 0 and at most 1",
+        lambda value: _is_share(value) and value > 0,
+        ["prune.keep", "prune.probe.share", "augment.transform.min_area"],
     ),
     (
         "a number from 0 up",
         lambda value: _is_number(value) and value >= 0,
-        ["optimizer.lr", "optimizer.weight_decay"],
+        [
+            *("optimizer.lr", "optimizer.weight_decay", "teacher_cache_gb", "method.margin"),
+            *("objective.step_size", "objective.penalty_weight"),
+        ],
     ),
     (
         "a number above 0",
-        lambda value: _is_number(value) and value > 0,
-        ["method.temperature", "method.alpha", "method.xi", "method.shake", "scheduler.start"],
+        _is_positive,
+        [
+            *("method.temperature", "method.alpha", "method.xi", "method.shake", "scheduler.start"),
+            *("method.contrast_temperature", "method.initial_variance", "method.gamma"),
+            *("augment.mix.alpha", "augment.style.alpha"),
+        ],
     ),
     (
         "a number from 0 to 1",
@@ -75,7 +115,8 @@ RULES: list[tuple[str, Callable[[Any], bool], list[str]]] = [
             "validator.source_threshold",
             "scheduler.warmup",
             "method.threshold",
-            "method.noise",
+            *("method.noise", "method.ramp", "method.momentum", "objective.delay"),
+            *("patience_from", "augment.style.probability", "data.reader.label_noise"),
         ],
     ),
     (
@@ -137,27 +178,3 @@ def check_values(flat_settings: dict[str, Any]) -> None:
         for expected, holds, keys in RULES:
             if plain_key in keys and not holds(value):
                 raise UserError(f"{key} must be {expected}, not {value!r}.")
-
-
-def check_combination(settings: dict[str, Any]) -> None:
-    """Of one training's settings: a run's own, or those of its source-only model or teacher."""
-    model, is_run = settings["model"], "pretrain" in settings
-    frozen = "model.frozen" if is_run else "pretrain.frozen"
-    if model["frozen"] and model["feature_layer"] == 0:
-        raise UserError("With a frozen trunk, model.feature_layer must be 6 or 8: 0 cannot train.")
-    if model["frozen"] and settings["augment"]["transform"]:
-        raise UserError(
-            f"A frozen trunk sees each image once, so it takes only augment=identity. "
-            f"To augment, set {frozen}=false."
-        )
-    if settings["protocol"]["family"] == "adaptation" and settings["data"]["batch_size"] < 2:
-        raise UserError(
-            "Adaptation compares images within a batch, so batch_size must be 2 or more."
-        )
-    validator, starts = settings["validator"], is_run and settings["pretrain"]["role"] == "start"
-    scored = validator["name"] == "source_accuracy" or settings["recorded"].get("source_accuracy")
-    if starts and validator["source_threshold"] and not scored:
-        raise UserError(
-            "The source threshold needs source accuracy. Set validator.source_threshold=0, or add "
-            "+validator@recorded.source_accuracy=source_accuracy."
-        )

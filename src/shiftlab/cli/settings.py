@@ -5,28 +5,37 @@ from copy import deepcopy
 from typing import Any
 
 from shiftlab.cli.rules import check_values
+from shiftlab.cli.saved_configs import completed
 from shiftlab.cli.task_names import name_domains
+from shiftlab.seeding import derive_seed
 
 Settings = dict[str, Any]
 
 # These say where and how visibly a run happens. Every other setting is in its hash.
 INCIDENTAL = (
     *("out", "log_dir", "force", "logger", "search", "trainer.log_every_n_steps"),
-    *("data.root", "data.reader.root", "data.workers", "teacher.run"),
+    *("data.root", "data.reader.root", "data.reader.split_seed", "data.workers", "teacher.run"),
     # These only supply other settings' values.
-    *("data.domains", "data.default_source", "critic"),
+    *(
+        "data.domains",
+        "data.default_source",
+        "data.held_out",
+        "critic",
+        "protocol.stagewise_fitnet",
+    ),
     *("default_lr", "lr_scale", "pretrain.default_lr", "pretrain.lr_scale"),
 )
-BUDGET = "steps", "epochs", "validations", "patience"
+BUDGET = "steps", "epochs", "validations", "patience", "patience_from"
+# Where pretrain.* lacks one of these, the run's own serves.
+RECIPE = *BUDGET, "optimizer", "scheduler", "augment", "objective", "balance"
 
 
 def effective(config: Settings) -> Settings:
     """Idempotent, so that a run's saved config names the same run."""
-    settings = deepcopy(config)
+    settings = deepcopy(completed(config))
     check_values(flatten(settings))
     name_domains(settings["data"])
-    if "root" in settings["data"]["reader"]:  # A saved config has lost the link between the two.
-        settings["data"]["reader"]["root"] = settings["data"]["root"]
+    link_reader(settings["data"])
     settings.setdefault("recorded", {})
     if "validator" not in settings:  # source_only's default
         settings["validator"] = deepcopy(settings["pretrain"]["validator"])
@@ -42,6 +51,7 @@ def effective(config: Settings) -> Settings:
             settings["recorded"] = _recorded_on_source(settings)
     if role != "teacher":
         settings.pop("teacher", None)
+        settings.pop("teacher_cache_gb", None)
     elif settings["teacher"]["run"]:
         settings["teacher"] = {"run": settings["teacher"]["run"]}
     else:
@@ -61,10 +71,28 @@ def pretraining(settings: Settings) -> Settings:
         teacher = settings["teacher"]
         own["model"] = teacher | {"frozen": own["model"]["frozen"], "feature_layer": 6}
         own["data"]["image_size"] = teacher["image_size"] or own["data"]["image_size"]
-    own["data"]["target"] = None
     _settle_augment(own)
-    kept = "method data model protocol optimizer scheduler augment validator recorded trainer"
-    return {key: own[key] for key in [*kept.split(), *BUDGET, "seed"] if key in own}
+    return _apart_from_the_run(own)
+
+
+def probing(settings: Settings) -> list[Settings]:
+    """The settings of each pruning probe: the student, trained briefly on the labels alone."""
+    if "probe" not in settings["prune"]:
+        return []
+    probe = deepcopy(settings["prune"]["probe"])
+    count, steps = probe.pop("count"), max(1, round(probe.pop("share") * settings["steps"]))
+    own = _apart_from_the_run(deepcopy(settings) | probe | {"steps": steps, "recorded": {}})
+    return [own | {"seed": derive_seed(settings["seed"], "probe", n)} for n in range(count)]
+
+
+def link_reader(data: Settings) -> None:
+    """A saved config, and a teacher's split seed, break the link between these and the reader."""
+    data["reader"] |= {key: data[key] for key in ("root", "split_seed") if key in data["reader"]}
+
+
+def changes_images(settings: Settings) -> bool:
+    """Whether a training image looks different each time that it is drawn."""
+    return bool(settings["augment"]["transform"] or settings["augment"]["mix"])
 
 
 def adapts(settings: Settings) -> bool:
@@ -101,18 +129,24 @@ def targets(node: Any) -> Iterator[str]:
 def _with_pretraining_recipe(settings: Settings) -> Settings:
     own, recipe = deepcopy(settings), deepcopy(settings["pretrain"])
     own.pop("epochs", None)
-    own |= {
-        key: recipe[key] for key in (*BUDGET, "optimizer", "scheduler", "augment") if key in recipe
-    }
+    own |= {key: recipe[key] for key in RECIPE if key in recipe}
     own["data"]["batch_size"] = recipe["batch_size"]
     # Cross-entropy alone is the same at every feature layer, so one model serves them all.
     own["model"] |= {"frozen": recipe["frozen"], "feature_layer": 6}
     return own
 
 
+def _apart_from_the_run(own: Settings) -> Settings:
+    """Without the target and the run's own keys, so that one training serves many runs."""
+    own["data"]["target"] = None
+    kept = "method", "data", "model", "protocol", "validator", "recorded", "trainer", "seed"
+    return {key: own[key] for key in (*kept, *RECIPE) if key in own}
+
+
 def _recorded_on_source(settings: Settings) -> Settings:
     """Pretraining never sees the target, so that one model serves every target."""
-    return {name: node for name, node in settings["recorded"].items() if name == "source_accuracy"}
+    on_source = "source_accuracy", "worst_group"
+    return {name: node for name, node in settings["recorded"].items() if name in on_source}
 
 
 def _settle_augment(settings: Settings) -> None:
@@ -127,5 +161,6 @@ def was_overruled(override: str, given: Settings, used: Settings) -> bool:
         return False
     before, after = flatten(given), flatten(used)
     # A group stands for its choice, which one of these shows.
-    names = [key, *(f"{key}.{part}" for part in ("name", "_target_", "transform._target_"))]
+    parts = "transform._target_", "mix._target_", "style._target_"
+    names = [key, *(f"{key}.{part}" for part in ("name", "_target_", *parts))]
     return any(name in before and before[name] != after.get(name) for name in names)

@@ -18,11 +18,22 @@ def print_summary(folder: RunFolder, result: Result) -> None:
         baseline = "source-only" if result["family"] == "adaptation" else "teacher"
         rows.insert(0, (baseline, result["baseline"]))
     table = Table("model", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    table.add_column("accuracy", justify="right")
-    table.add_column("macro accuracy", justify="right")
+    columns = {"accuracy": "accuracy", "macro_accuracy": "macro accuracy"}
+    if has_groups := "groups" in test:
+        columns["worst_group_accuracy"] = "worst group"
+    for heading in columns.values():
+        table.add_column(heading, justify="right")
     for name, scores in rows:
-        table.add_row(name, f"{scores['accuracy']:.1%}", f"{scores['macro_accuracy']:.1%}")
+        table.add_row(name, *(f"{scores[key]:.1%}" for key in columns))
     stdout.print(table)
+    if has_groups:  # Some papers average over the environments, which hides a failure on the test.
+        _print_each("Test groups", {name: g["accuracy"] for name, g in test["groups"].items()})
+        _print_each(
+            "Training domains",
+            {k: v for k, v in result["validation"].items() if k in result["source"]},
+        )
+    if variant := result.get("variant"):
+        stdout.print(f"Variant: {variant}.")
 
     choice = f"Selected by {selection['validator']} at step {selection['step']}"
     if selection["step"] == 0:
@@ -31,3 +42,8 @@ def print_summary(folder: RunFolder, result: Result) -> None:
     if result["protocol"] == "standard" and (oracle := result["oracle"]):
         stdout.print(f"With target labels, step {oracle['step']} would win: {oracle['score']:.1%}.")
     stdout.print(f"Run folder: {folder.path}\n")
+
+
+def _print_each(title: str, accuracies: dict[str, float]) -> None:
+    if accuracies:
+        stdout.print(f"{title}: {', '.join(f'{k} {v:.1%}' for k, v in accuracies.items())}.")

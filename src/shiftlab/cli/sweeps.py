@@ -62,7 +62,8 @@ def _with_all_tasks(axes: Axes, arguments: Arguments) -> list[Axes]:
                 config = compose([*chosen, *filter(None, [method])])
                 domains = list(config.data.domains)
                 pairs = [f"{source}-to-{target}" for source, target in permutations(domains, 2)]
-                methods[tuple(pairs if config.family == "adaptation" else domains)].append(method)
+                held_out = config.data.held_out or domains
+                methods[tuple(pairs if config.family == "adaptation" else held_out)].append(method)
             for tasks, words in methods.items():
                 sweep = axes | {key: [word] for key, word in zip(deciding, chosen, strict=True)}
                 sweep |= {"method": words} if "method" in axes else {}

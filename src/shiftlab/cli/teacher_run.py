@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from shiftlab.cli.settings import Settings
+from shiftlab.cli.settings import Settings, link_reader
 from shiftlab.console import notice
 from shiftlab.data.domain import Domain
 from shiftlab.data.task import Task
@@ -48,6 +48,7 @@ class TeacherRun:
         if data["split_seed"] != split_seed:
             notice(f"using the teacher's data.split_seed={split_seed}.")
             data["split_seed"] = split_seed
+            link_reader(data)
 
     def adapted_on(self, domain: str) -> bool:
         return bool(self._among("unlabeled", domain))

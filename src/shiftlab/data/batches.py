@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal
 
 import numpy as np
 import torch
@@ -10,21 +10,16 @@ from torch import Tensor
 from torch.utils.data import Dataset
 from torchvision.transforms.v2 import Compose
 
-from shiftlab.data.pixels import Augment
+from shiftlab.data.inputs import OpenInputs
+from shiftlab.data.mixing import Mix
+from shiftlab.data.pixels import Augment, unit_range
 from shiftlab.data.sampling import Sampler, by_weight, in_epochs
-from shiftlab.data.task import Part
+from shiftlab.data.task import Part, domains_of, groups_of, labels_of
 from shiftlab.hardware import seed_torch
 from shiftlab.seeding import derive_seed
 from shiftlab.types import Batch, EvalBatch, SplitName, UDABatch
 
-
-class Inputs(Protocol):
-    """Pixels or Features of one domain."""
-
-    def take(self, rows: np.ndarray, augment: Augment | None = None) -> Tensor: ...
-
-
-OpenInputs = Callable[[Part], Inputs]
+Balance = Literal["classes", "groups"] | None  # what is drawn equally often
 
 
 class Split:
@@ -34,9 +29,11 @@ class Split:
         self.inputs = [open_inputs(part) for part in parts]
         self.sizes = [len(part.rows) for part in parts]
         self.rows = np.concatenate([part.rows for part in parts])
-        self.domains = np.repeat(np.arange(len(parts)), self.sizes)
-        labels = [part.labels for part in parts if part.labels is not None]
-        self.labels = np.concatenate(labels) if labels else None
+        self.domains, self.labels, self.groups = (
+            domains_of(parts),
+            labels_of(parts),
+            groups_of(parts),
+        )
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -57,7 +54,6 @@ class Requests:
     """What an adaptation method asks of its batches."""
 
     views: Sequence[Augment] = ()
-    balanced_source: bool = False
     target_weights: Callable[[], Tensor] | None = None  # its latest; if all are 0, use epochs
 
 
@@ -70,31 +66,33 @@ class TrainBatches(Dataset[Batch | UDABatch]):
     teacher_source: Split | None
     requests: Requests
     sampler: Sampler
+    balance: Balance
     augment: Augment | None
+    mix: Mix | None
     batch_size: int
     seed: int
 
     def __getitem__(self, step: int) -> Batch | UDABatch:
-        if self.augment is None and not self.requests.views:
+        if not (self.augment or self.mix or self.requests.views):
             return self._batch(step)
         with torch.random.fork_rng(devices=[]):
             seed_torch(derive_seed(self.seed, "augment", step))
             return self._batch(step)
 
     def _batch(self, step: int) -> Batch | UDABatch:
-        labels = self.source.labels
-        assert labels is not None
-        if self.requests.balanced_source:
-            weights = 1 / np.bincount(labels)[labels]
-            ids = by_weight(weights, self.batch_size, self.seed, step, "source")
-        else:
-            ids = self.sampler(self.source.sizes, self.batch_size, self.seed, step)
-        x, y = self.source.take(ids, self.augment), torch.from_numpy(labels[ids])
+        source = self.source
+        assert source.labels is not None
+        kinds = {None: None, "classes": source.labels, "groups": source.groups}[self.balance]
+        ids = self.sampler(source.sizes, self.batch_size, self.seed, step, kinds)
+        x, y = source.take(ids, self.augment), torch.from_numpy(source.labels[ids])
+        domains = torch.from_numpy(source.domains[ids])
+        if self.mix:
+            x, y = self.mix(unit_range(x), y, domains)
         if self.target is not None:
             return UDABatch(x, y, *self._target_batch(self.target, step))
         x_teacher = None if self.teacher_source is None else self.teacher_source.take(ids)
-        domains = torch.from_numpy(self.source.domains[ids])
-        return Batch(x, y, domains, torch.from_numpy(ids), x_teacher)
+        groups = torch.from_numpy(source.groups[ids])
+        return Batch(x, y, domains, groups, torch.from_numpy(ids), x_teacher)
 
     def _target_batch(self, target: Split, step: int) -> tuple[Tensor, Tensor, Tensor | None]:
         weights = self.requests.target_weights() if self.requests.target_weights else None

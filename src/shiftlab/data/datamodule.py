@@ -1,24 +1,28 @@
 """The DataModule that serves every dataset under both protocols."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from pytorch_lightning import LightningDataModule
 from torch import Tensor
 from torch.utils.data import DataLoader
 
-from shiftlab.data.batches import EvalBatches, OpenInputs, Requests, Split, TrainBatches
+from shiftlab.data.batches import Balance, EvalBatches, Requests, Split, TrainBatches
+from shiftlab.data.inputs import OpenInputs
+from shiftlab.data.mixing import Mix
 from shiftlab.data.pixels import Augment, unit_range
 from shiftlab.data.sampling import Sampler
 from shiftlab.data.task import Task
 from shiftlab.types import SplitName
 
 
-def validation_steps(steps: int, count: int) -> list[int]:
-    """Up to `count` evenly spaced steps, the last step among them."""
-    return sorted({-(-steps * n // count) for n in range(1, count + 1)})
+def validation_steps(steps: int, when: int | Sequence[float], warmup: int = 0) -> list[int]:
+    """Up to so many evenly spaced steps, or these shares of the steps after the warm-up."""
+    if isinstance(when, int):
+        return sorted({-(-steps * n // when) for n in range(1, when + 1)})
+    return sorted({warmup + round(share * (steps - warmup)) for share in (0, *when, 1)} - {0})
 
 
 class ShiftDataModule(LightningDataModule):
@@ -37,16 +41,17 @@ class ShiftDataModule(LightningDataModule):
         adaptation: Requests | None,
         validated: Collection[SplitName],
         sampler: Sampler,
+        balance: Balance,
         augment: Augment | None,
+        mix: Mix | None,
         batch_size: int,
         eval_batch_size: int,
-        steps: int,
-        validations: int,
+        stops: Sequence[int],
         seed: int,
         workers: int,
     ) -> None:
         super().__init__()
-        self.stops, self.eval_batch_size = validation_steps(steps, validations), eval_batch_size
+        self.stops, self.eval_batch_size = stops, eval_batch_size
         # Workers run ahead, so they would draw by weights that the method has since changed.
         self.workers = 0 if adaptation and adaptation.target_weights else workers
         self.eval_batches = [
@@ -54,7 +59,7 @@ class ShiftDataModule(LightningDataModule):
             for name in sorted(validated)
         ]
         if not validated:  # Lightning validates only if there is a batch; one also shows NaNs.
-            few = [replace(part, rows=part.rows[:2]) for part in task.src_train[:1]]
+            few = [part.subset(np.arange(len(part.rows))[:2]) for part in task.src_train[:1]]
             self.eval_batches = [EvalBatches("src_train", Split(few, inputs), eval_batch_size)]
         self.train_batches = TrainBatches(
             source=Split(task.src_train, inputs),
@@ -62,7 +67,9 @@ class ShiftDataModule(LightningDataModule):
             requests=adaptation or Requests(),
             teacher_source=Split(task.src_train, teacher_inputs) if teacher_inputs else None,
             sampler=sampler,
+            balance=balance,
             augment=augment,
+            mix=mix,
             batch_size=batch_size,
             seed=seed,
         )

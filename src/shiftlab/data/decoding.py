@@ -51,9 +51,9 @@ def without_unreadable(domain: Domain) -> Domain:
     names = some(map(domain.images.describe, broken))
     notice(f"skipping {len(broken)} unreadable images of {domain.name}: {names}")
     rows = np.delete(np.arange(len(domain.images)), broken)
-    held_out = None if domain.held_out is None else domain.held_out[rows]
-    images, labels = ImageSubset(domain.images, rows), domain.labels[rows]
-    return replace(domain, images=images, labels=labels, held_out=held_out, skipped=len(broken))
+    per_image = {k: v[rows] for k, v in vars(domain).items() if isinstance(v, np.ndarray)}
+    images = ImageSubset(domain.images, rows)
+    return replace(domain, images=images, skipped=len(broken), **per_image)  # type: ignore[arg-type]
 
 
 def _try_each(images: Images, preprocessing: Preprocessing) -> Iterator[np.ndarray | Exception]:

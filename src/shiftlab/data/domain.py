@@ -91,6 +91,7 @@ class Domain:
     held_out: np.ndarray | None = None  # a mask, if the dataset has an official test split
     skipped: int = 0  # unreadable images that were left out
     folder: Path | None = None  # None for data that ships inside a package
+    attributes: np.ndarray | None = None  # names of a spurious attribute's values, such as colours
 
 
 class Reader(Protocol):

@@ -1,11 +1,11 @@
-"""A fixed trunk's features, computed once per image."""
+"""A fixed trunk's features, and any maps that are tapped, computed once per image."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from shiftlab.console import progress
 from shiftlab.data.pixels import Augment, Pixels, unit_range
@@ -13,41 +13,40 @@ from shiftlab.fingerprint.code import code_digest
 from shiftlab.fingerprint.content import digest
 from shiftlab.hardware import eval_batch_size
 from shiftlab.models.files import weights_digest
-from shiftlab.models.net import Net
+from shiftlab.models.modes import evaluating
+from shiftlab.models.tap import Tap
 from shiftlab.storage import cached_file
 
 
-def run_trunk(
-    trunk: nn.Module, pixels: Pixels, rows: np.ndarray, device: torch.device
-) -> Iterator[Tensor]:
+def run_trunk(tap: Tap, pixels: Pixels, rows: np.ndarray, device: torch.device) -> Iterator[Tensor]:
     """Features batch by batch, in float32 and eval mode: as the saved model will compute them."""
-    was_training = trunk.training
-    trunk.eval().to(device)
+    trunk = tap.net.trunk.to(device)
     size = eval_batch_size(pixels.preprocessing.size, device)
-    with progress("Running the trunk", len(rows)) as report:
+    with evaluating(trunk), progress("Running the trunk", len(rows)) as report:
         for start in range(0, len(rows), size):
             with torch.no_grad():
-                features = trunk(unit_range(pixels.take(rows[start : start + size]).to(device)))
+                features = tap.pack(unit_range(pixels.take(rows[start : start + size]).to(device)))
             yield features.cpu()
             report(start + len(features))
-    trunk.train(was_training).cpu()
+    trunk.cpu()
 
 
 class Features:
     """The cached features of `rows`, by default of all images."""
 
     def __init__(
-        self, net: Net, pixels: Pixels, device: torch.device, rows: np.ndarray | None = None
+        self, tap: Tap, pixels: Pixels, device: torch.device, rows: np.ndarray | None = None
     ) -> None:
         self.rows = np.arange(pixels.count) if rows is None else np.sort(rows)
 
         def write(path: Path) -> None:
             with path.open("wb") as file:
-                for features in run_trunk(net.trunk, pixels, self.rows, device):
+                for features in run_trunk(tap, pixels, self.rows, device):
                     file.write(features.numpy().tobytes())
 
-        trunk = net.architecture.trunk, weights_digest(net.trunk)
-        key = digest(trunk, pixels.digest, self.rows, device.type, code_digest([__name__]))
+        trunk = tap.net.architecture.trunk, weights_digest(tap.net.trunk)
+        maps = list(tap.chosen), tap.before_activation
+        key = digest(trunk, maps, pixels.digest, self.rows, device.type, code_digest([__name__]))
         self.path = cached_file(f"features/{key}.bin", write)
         self._map()
 

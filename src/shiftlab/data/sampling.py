@@ -7,20 +7,36 @@ import numpy as np
 
 from shiftlab.seeding import generator
 
-Sampler = Callable[[Sequence[int], int, int, int], np.ndarray]
+# The last argument gives each row's class or group, if each is to be drawn equally often.
+Sampler = Callable[[Sequence[int], int, int, int, np.ndarray | None], np.ndarray]
 
 
-def pooled(domain_sizes: Sequence[int], batch_size: int, seed: int, step: int) -> np.ndarray:
+def pooled(
+    sizes: Sequence[int], batch_size: int, seed: int, step: int, kinds: np.ndarray | None = None
+) -> np.ndarray:
     """One batch from all domains together, with replacement."""
-    return generator(seed, "source", step).integers(sum(domain_sizes), size=batch_size)
+    if kinds is not None:
+        return _balanced(kinds, batch_size, seed, step, "source")
+    return generator(seed, "source", step).integers(sum(sizes), size=batch_size)
 
 
-def per_domain(domain_sizes: Sequence[int], batch_size: int, seed: int, step: int) -> np.ndarray:
+def per_domain(
+    sizes: Sequence[int], batch_size: int, seed: int, step: int, kinds: np.ndarray | None = None
+) -> np.ndarray:
     """One batch from each domain in turn, with replacement."""
-    ends = np.cumsum(domain_sizes)[:, None]
-    starts = ends - np.array(domain_sizes)[:, None]
-    shape = len(domain_sizes), batch_size
-    return generator(seed, "source", step).integers(starts, ends, size=shape).ravel()
+    ends = np.cumsum(sizes)
+    starts = ends - sizes
+    if kinds is not None:
+        bounds = zip(starts, ends, strict=True)
+        return np.concatenate(
+            [a + _balanced(kinds[a:b], batch_size, seed, step, f"source {a}") for a, b in bounds]
+        )
+    shape = len(sizes), batch_size
+    return generator(seed, "source", step).integers(starts[:, None], ends[:, None], shape).ravel()
+
+
+def _balanced(kinds: np.ndarray, batch_size: int, seed: int, step: int, role: str) -> np.ndarray:
+    return by_weight(1 / np.bincount(kinds)[kinds], batch_size, seed, step, role)
 
 
 def by_weight(weights: np.ndarray, batch_size: int, seed: int, step: int, role: str) -> np.ndarray:

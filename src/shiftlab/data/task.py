@@ -28,10 +28,35 @@ class Part:
     images: Images
     rows: np.ndarray
     labels: np.ndarray | None = None  # class indices, one per row; source parts only
+    groups: np.ndarray | None = None  # likewise indices of Task.groups, if it has any
+
+    def subset(self, chosen: np.ndarray) -> "Part":
+        labels, groups = (None if v is None else v[chosen] for v in (self.labels, self.groups))
+        return replace(self, rows=self.rows[chosen], labels=labels, groups=groups)
 
     @property
     def digest(self) -> str:
-        return digest(self.images.digest, self.rows, self.labels)
+        return digest(self.images.digest, self.rows, self.labels, self.groups)
+
+
+def count_rows(parts: Sequence[Part]) -> int:
+    return sum(len(part.rows) for part in parts)
+
+
+def domains_of(parts: Sequence[Part]) -> np.ndarray:
+    """For the parts laid end to end, the part that each row comes from."""
+    return np.repeat(np.arange(len(parts)), [len(part.rows) for part in parts])
+
+
+def labels_of(parts: Sequence[Part]) -> np.ndarray | None:
+    labels = [part.labels for part in parts if part.labels is not None]
+    return np.concatenate(labels) if labels else None
+
+
+def groups_of(parts: Sequence[Part]) -> np.ndarray:
+    """Without a spurious attribute, each domain is a group."""
+    groups = [part.groups for part in parts if part.groups is not None]
+    return np.concatenate(groups) if groups else domains_of(parts)
 
 
 @dataclass(frozen=True)
@@ -41,6 +66,7 @@ class Task:
     src_val: tuple[Part, ...]
     target_train: tuple[Part, ...] = ()
     test: tuple[Part, ...] = ()
+    groups: tuple[str, ...] = ()  # <class>/<attribute>, for data with a spurious attribute
 
     def without_target(self) -> "Task":
         return replace(self, target_train=(), test=())
@@ -48,7 +74,9 @@ class Task:
     @property
     def digest(self) -> str:
         splits = self.src_train, self.src_val, self.target_train, self.test
-        return digest(self.classes, [[part.digest for part in parts] for parts in splits])
+        return digest(
+            self.classes, self.groups, [[part.digest for part in parts] for parts in splits]
+        )
 
 
 @dataclass(frozen=True)
@@ -57,6 +85,11 @@ class TargetLabels:
 
     train: np.ndarray
     test: np.ndarray
+    test_groups: np.ndarray | None = None  # by name, as the sources may lack one
+
+    @property
+    def digest(self) -> str:
+        return digest(self.train, self.test, self.test_groups)
 
 
 @dataclass(frozen=True)
@@ -81,10 +114,18 @@ def build_task(
     def labels(domain: Domain, rows: np.ndarray) -> np.ndarray:
         return np.searchsorted(classes, domain.labels[rows])
 
+    named = {d.name: _group_names(d) for d in sources if d.attributes is not None}
+    group_table = np.unique(np.concatenate([*named.values(), np.array([], str)]))
+
+    def groups(domain: Domain, rows: np.ndarray) -> np.ndarray | None:
+        return np.searchsorted(group_table, named[domain.name][rows]) if named else None
+
     def parts(rows_by_source: Sequence[np.ndarray]) -> tuple[Part, ...]:
         pairs = zip(sources, rows_by_source, strict=True)
         return tuple(
-            Part(d.name, d.images, rows, labels(d, rows)) for d, rows in pairs if len(rows)
+            Part(d.name, d.images, rows, labels(d, rows), groups(d, rows))
+            for d, rows in pairs
+            if len(rows)
         )
 
     src_train, src_val = zip(
@@ -101,8 +142,14 @@ def build_task(
         src_val=parts(src_val),
         target_train=(Part(target.name, target.images, train),),
         test=(Part(target.name, target.images, test),),
+        groups=tuple(group_table.tolist()),
     )
-    return task, TargetLabels(labels(target, train), labels(target, test))
+    test_groups = None if target.attributes is None else _group_names(target)[test]
+    return task, TargetLabels(labels(target, train), labels(target, test), test_groups)
+
+
+def _group_names(domain: Domain) -> np.ndarray:
+    return domain.labels + "/" + domain.attributes
 
 
 def _source_rows(domain: Domain, seed: int, splitting: Splitting) -> tuple[np.ndarray, np.ndarray]:

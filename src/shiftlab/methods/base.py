@@ -24,6 +24,8 @@ class Method(LightningModule):
     needs_pixels: ClassVar[bool] = False  # so it cannot run on a frozen trunk's features
     shapes_features: ClassVar[bool] = False  # so something before the features must train
     needs_head: ClassVar[bool] = False  # so the features cannot be the softmax
+    needs_hard_labels: ClassVar[bool] = False  # so it cannot train on mixed images
+    warmup_steps = 0  # No checkpoint among these first steps can be selected.
 
     def __init__(
         self,
@@ -97,19 +99,19 @@ class Method(LightningModule):
 
     def configure_optimizers(self) -> Any:
         groups = [nn.ModuleList(modules) for modules in self.optimized_groups()]
-        optimizers = [self._optimizer_for(group) for group in groups]
-        schedulers = [
-            self.make_scheduler(optimizer, len(self.stage_of(group)))
-            for group, optimizer in enumerate(optimizers)
-        ]
+        optimizers = [self.optimizer_for(*each) for each in enumerate(groups)]
+        schedulers = [self.scheduler_for(*each) for each in enumerate(optimizers)]
         if self.several_updates:
             return optimizers, schedulers
         return optimizers, [{"scheduler": each, "interval": "step"} for each in schedulers]
 
-    def _optimizer_for(self, group: nn.Module) -> Optimizer:
-        trunks = (module for module in group.modules() if isinstance(module, Trunk))
+    def scheduler_for(self, group: int, optimizer: Optimizer) -> LRScheduler:
+        return self.make_scheduler(optimizer, len(self.stage_of(group)))
+
+    def optimizer_for(self, group: int, modules: nn.Module) -> Optimizer:
+        trunks = (module for module in modules.modules() if isinstance(module, Trunk))
         in_trunk = dict.fromkeys(p for trunk in trunks for p in trunk.parameters())
-        others = [p for p in group.parameters() if p not in in_trunk]
+        others = [p for p in modules.parameters() if p not in in_trunk]
         optimizer = self.make_optimizer([{"params": list(in_trunk)}, {"params": others}])
         optimizer.param_groups[0]["lr"] *= self.trunk_lr_scale
         return optimizer

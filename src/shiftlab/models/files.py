@@ -14,7 +14,7 @@ from shiftlab.fingerprint.content import digest
 from shiftlab.models.net import Architecture, Net, build_net
 from shiftlab.storage import replacing
 
-FORMAT = 1
+FORMAT = 2  # Format 1 is the same without `channels`.
 
 
 def snapshot(module: nn.Module) -> dict[str, Tensor]:

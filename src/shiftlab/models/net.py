@@ -24,6 +24,7 @@ class Architecture:
     preprocessing: Preprocessing
     feature_layer: int = 0
     second_head: Literal["twin", "bridge"] | None = None
+    channels: int = 3  # It reads this many of red, green and blue.
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -49,7 +50,11 @@ class Net(nn.Module):
         self.trunk, self.neck, self.head = trunk, neck, head
 
     def forward(self, x: Tensor) -> Output:
-        features = self.features(x)
+        return self.classify(self.trunk(x))
+
+    def classify(self, vector: Tensor) -> Output:
+        """From the trunk's output."""
+        features = self.neck(vector)
         logits = self.head(features)
         if self.architecture.feature_layer == SOFTMAX_LAYER:
             features = logits.softmax(dim=1)
@@ -99,7 +104,8 @@ class Net(nn.Module):
 def build_net(architecture: Architecture, pretrained: bool = False) -> Net:
     if architecture.classifier not in CLASSIFIERS:
         raise unknown_name("classifier", architecture.classifier, CLASSIFIERS)
-    trunk, width = build_trunk(architecture.trunk, architecture.preprocessing.size, pretrained)
+    size = architecture.preprocessing.size
+    trunk, width = build_trunk(architecture.trunk, size, pretrained, architecture.channels)
     classifier = CLASSIFIERS[architecture.classifier](width, len(architecture.classes))
     net = Net(architecture, trunk, nn.Sequential(), classifier)
     net = net.at_feature_layer(architecture.feature_layer)

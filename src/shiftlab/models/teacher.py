@@ -2,21 +2,26 @@ import torch
 from torch import Tensor
 from torch.nn.functional import interpolate
 
-from shiftlab.models.net import Net
-from shiftlab.types import Output
+from shiftlab.models.net import SOFTMAX_LAYER, Net
+from shiftlab.models.tap import Tap
+from shiftlab.types import TappedOutput
 
 
 class Teacher:
     """A fixed Net. As it is no nn.Module, no optimizer, checkpoint or train() can reach it."""
 
     def __init__(self, net: Net) -> None:
+        if (
+            net.architecture.feature_layer == SOFTMAX_LAYER
+        ):  # Probabilities are no features to learn.
+            net = net.at_feature_layer(6)
         self.net = net.eval().requires_grad_(False)
+        self.tap = Tap(self.net)
 
     @torch.no_grad()
-    def __call__(self, x: Tensor, cached_features: Tensor | None = None) -> Output:
-        if cached_features is not None:
-            return self.net.without_trunk()(cached_features)
+    def __call__(self, x: Tensor) -> TappedOutput:
+        """From images of any size, or from the tap's cached rows."""
         size = self.net.architecture.preprocessing.size
         if x.ndim == 4 and x.shape[-2:] != (size, size):
             x = interpolate(x, (size, size), mode="bilinear", antialias=True)
-        return self.net(x)
+        return self.tap(x)

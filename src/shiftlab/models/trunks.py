@@ -1,6 +1,7 @@
 """Trunks: RGB images in [0, 1] to one feature vector each."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import timm
@@ -9,7 +10,22 @@ from timm.data.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor, nn
 
 from shiftlab.errors import UserError, unknown_name
-from shiftlab.models.digit_nets import DIGIT_NETS
+from shiftlab.models.digit_nets import digit_resnet, lenet, mlp, small
+from shiftlab.models.wide_resnet import wide_resnet
+
+# Each is built from the number of input channels and the image size.
+OWN_TRUNKS: dict[str, Callable[[int, int], nn.Module]] = {
+    "lenet": lenet,
+    "small": partial(small, 16),
+    "small_bn": partial(small, 16, batch_norm=True),
+    "small_wide": partial(small, 48),
+    "mlp": partial(mlp, 64),
+    "mlp_wide": partial(mlp, 390),
+    "resnet18_digits": partial(digit_resnet, "resnet18"),
+    "resnet50_digits": partial(digit_resnet, "resnet50"),
+    "wrn_16_2": partial(wide_resnet, 16, 2),
+    "wrn_40_2": partial(wide_resnet, 40, 2),
+}
 
 
 class Trunk(nn.Module):
@@ -26,17 +42,29 @@ class Trunk(nn.Module):
         self.to(memory_format=torch.channels_last)
 
     def forward(self, x: Tensor) -> Tensor:
-        x = x.contiguous(memory_format=torch.channels_last)
-        return self.backbone((x - self.mean) / self.std)
+        return self.backbone(self.prepare(x))
+
+    def prepare(self, x: Tensor) -> Tensor:
+        x = x[:, : len(self.mean)].contiguous(memory_format=torch.channels_last)
+        return (x - self.mean) / self.std
 
 
-def build_trunk(name: str, image_size: int, pretrained: bool) -> tuple[Trunk, int]:
+def build_trunk(
+    name: str, image_size: int, pretrained: bool, channels: int = 3
+) -> tuple[Trunk, int]:
     """The trunk, and the width of its features."""
     check_trunk(name, pretrained)
-    if name in DIGIT_NETS:
-        trunk = Trunk(DIGIT_NETS[name](), IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD)
+    if name in OWN_TRUNKS:
+        backbone, config = OWN_TRUNKS[name](channels, image_size), None
     else:
-        trunk = _timm_trunk(name, image_size, pretrained)
+        backbone = _timm_backbone(name, image_size, pretrained, channels)
+        config = timm.get_pretrained_cfg(name)
+    mean, std = (
+        (config.mean, config.std) if config else (IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD)
+    )
+    if channels < 3 and not pretrained:  # Photos' statistics mean nothing for such data.
+        mean, std = (0.0,) * channels, (1.0,) * channels
+    trunk = Trunk(backbone, mean[:channels], std[:channels])
     try:
         with torch.no_grad():  # A dry run, since timm's num_features is not always the width.
             width = trunk.eval()(torch.zeros(2, 3, image_size, image_size)).shape[1]
@@ -49,8 +77,8 @@ def build_trunk(name: str, image_size: int, pretrained: bool) -> tuple[Trunk, in
 
 def check_trunk(name: str, pretrained: bool) -> None:
     architecture, _, tag = name.partition(".")
-    if name not in DIGIT_NETS and not timm.is_model(architecture):
-        raise unknown_name("model name", name, [*DIGIT_NETS, *timm.list_models()])
+    if name not in OWN_TRUNKS and not timm.is_model(architecture):
+        raise unknown_name("model name", name, [*OWN_TRUNKS, *timm.list_models()])
     published = timm.list_pretrained(f"{architecture}.*")
     if tag and name not in published:
         raise unknown_name("weights", name, published or [architecture])
@@ -58,14 +86,11 @@ def check_trunk(name: str, pretrained: bool) -> None:
         raise UserError(f"{name} has no pretrained weights. Set pretrained=false for it.")
 
 
-def _timm_trunk(name: str, image_size: int, pretrained: bool) -> Trunk:
+def _timm_backbone(name: str, image_size: int, pretrained: bool, channels: int) -> nn.Module:
     config = timm.get_pretrained_cfg(name)
     size: dict[str, Any] = {"img_size": image_size} if config and config.fixed_input_size else {}
     try:
-        backbone = timm.create_model(name, pretrained=pretrained, num_classes=0, **size)
+        return timm.create_model(name, pretrained, num_classes=0, in_chans=channels, **size)
     except Exception as error:  # The hub's client and timm's constructors share no error type.
         hint = "Its weights download on first use. " if pretrained else ""
         raise UserError(f"Cannot build {name} at {image_size} px. {hint}Cause: {error}") from error
-    if config is None:
-        return Trunk(backbone, IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD)
-    return Trunk(backbone, config.mean, config.std)

@@ -17,6 +17,7 @@ class SelectionRule:
     source_threshold: float  # a share of the source-only model's source accuracy
     source_only_may_win: bool
     patience: int | None  # stop once more validations than this have passed since the best
+    patience_from: float  # but not before this share of the last stage
 
 
 class BestModel(Callback):
@@ -31,7 +32,8 @@ class BestModel(Callback):
 
     def on_validation_end(self, trainer: Trainer, module: Any) -> None:
         rows = self.history.rows
-        scores = [row[self.selector.key] for row in rows]
+        warmup = range(1, module.warmup_steps + 1)
+        scores = [math.nan if row["step"] in warmup else row[self.selector.key] for row in rows]
         accuracies = [row.get(SOURCE_ACCURACY, 0.0) for row in rows]
         floor = 0.0
         if rows[0]["step"] == 0:
@@ -52,7 +54,9 @@ class BestModel(Callback):
         last_stage = max(module.stage_of(n).start for n in range(len(module.optimized_groups())))
         since = max(self.best.get("step", 0), last_stage - 1)
         since_best = sum(row["step"] > since for row in self.history.rows)
-        if self.rule.patience is not None and since_best > self.rule.patience:
+        done = (module.current_step - last_stage + 1) / max(1, module.steps - last_stage + 1)
+        patience, may_stop = self.rule.patience, done > self.rule.patience_from
+        if patience is not None and may_stop and since_best > patience:
             trainer.should_stop = True
 
     def state_dict(self) -> dict[str, Any]:

@@ -72,11 +72,18 @@ def fit(training: Training, folder: RunFolder, logger: Logger | None = None) -> 
     }
     return {
         "selection": selection,
+        "validation": _accuracies_at(kept.best["step"], history.rows),
         "oracle": _oracle_pick(history.rows),
         "steps_trained": training.method.current_step,
         "train_seconds": round(clock.seconds, 2),
         "precision": trainer.precision,
     }
+
+
+def _accuracies_at(step: int, rows: list[Row]) -> Row:
+    """On the validation images of each training domain and group."""
+    (row,) = (row for row in rows if row["step"] == step)
+    return {k.removeprefix("accuracy/"): v for k, v in row.items() if k.startswith("accuracy/")}
 
 
 def _oracle_pick(rows: list[Row]) -> dict[str, float] | None:

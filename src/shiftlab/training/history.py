@@ -86,10 +86,15 @@ class History(Callback):
         if source is None:
             return {}
         assert source.labels is not None
-        assert source.domains is not None
-        accuracies = accuracy_by_group(source.predictions, source.labels, source.domains).tolist()
-        names = [f"accuracy/{part.domain}" for part in self.collector.task.src_val]
-        return dict(zip(names, accuracies, strict=True))
+        task, row = self.collector.task, Row()
+        domains = [part.domain for part in task.src_val]
+        for kinds, names in ((source.domains, domains), (source.groups, task.groups)):
+            assert kinds is not None
+            if names:
+                values = accuracy_by_group(source.predictions, source.labels, kinds).tolist()
+                present = [f"accuracy/{names[kind]}" for kind in kinds.unique()]
+                row |= dict(zip(present, values, strict=True))
+        return row
 
     def state_dict(self) -> dict[str, Any]:
         return {"rows": self.rows}

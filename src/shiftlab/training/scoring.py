@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -10,7 +11,8 @@ from shiftlab.data.features import Features, run_trunk
 from shiftlab.data.pixels import Pixels
 from shiftlab.data.task import Part
 from shiftlab.models.net import Net
-from shiftlab.validators.accuracy import macro_accuracy, micro_accuracy
+from shiftlab.models.tap import Tap
+from shiftlab.validators.accuracy import accuracy_by_group, macro_accuracy, micro_accuracy
 
 # How much of the trunk's work other runs will want again: none, this split's, or the domain's.
 Reuse = Literal["nothing", "part", "domain"]
@@ -22,18 +24,25 @@ def predict(net: Net, parts: Sequence[Part], device: torch.device, reuse: Reuse)
     for part in parts:
         pixels = Pixels(part.images, net.architecture.preprocessing)
         if reuse == "nothing":
-            batches = run_trunk(net.trunk, pixels, part.rows, device)
+            batches = run_trunk(Tap(net), pixels, part.rows, device)
         else:
-            cached = Features(net, pixels, device, part.rows if reuse == "part" else None)
+            cached = Features(Tap(net), pixels, device, part.rows if reuse == "part" else None)
             batches = iter([cached.take(part.rows)])
         predictions += [classifier(features).logits.argmax(dim=1) for features in batches]
     return torch.cat(predictions)
 
 
-def scores(predictions: Tensor, labels: Tensor) -> dict[str, Any]:
-    return {
+def scores(predictions: Tensor, labels: Tensor, groups: np.ndarray | None) -> dict[str, Any]:
+    """`groups` names each image's (label, attribute) pair, if the data has an attribute."""
+    figures = {
         "n": len(labels),
         "accuracy": micro_accuracy(predictions, labels),
         "macro_accuracy": macro_accuracy(predictions, labels),
-        "worst_group_accuracy": None,  # defined only for a dataset with a spurious attribute
     }
+    if groups is None:
+        return figures | {"worst_group_accuracy": None}
+    names, indices, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    accuracies = accuracy_by_group(predictions, labels, torch.from_numpy(indices)).tolist()
+    each = zip(names.tolist(), sizes.tolist(), accuracies, strict=True)
+    by_group = {name: {"n": size, "accuracy": accuracy} for name, size, accuracy in each}
+    return figures | {"worst_group_accuracy": min(accuracies), "groups": by_group}

@@ -8,7 +8,7 @@ import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
 from torch import Tensor
 
-from shiftlab.data.task import Task
+from shiftlab.data.task import Task, domains_of, groups_of, labels_of
 from shiftlab.errors import DivergedError
 from shiftlab.types import EvalBatch, SplitName
 
@@ -21,6 +21,7 @@ class SplitOutputs:
     features: Tensor | None = None
     labels: Tensor | None = None  # None on the target
     domains: Tensor | None = None
+    groups: Tensor | None = None  # (label, attribute) pairs if the source has them, else domains
 
     @property
     def predictions(self) -> Tensor:
@@ -68,10 +69,11 @@ class OutputCollector(Callback):
 
     def _gather(self, name: SplitName) -> SplitOutputs:
         parts = getattr(self.task, name)
-        labels = [torch.from_numpy(part.labels) for part in parts if part.labels is not None]
+        labels = labels_of(parts)
         return SplitOutputs(
             logits=torch.cat(self.logits.pop(name)),
             features=torch.cat(self.features.pop(name)) if self.keep_features else None,
-            labels=torch.cat(labels) if labels else None,
-            domains=torch.repeat_interleave(torch.tensor([len(part.rows) for part in parts])),
+            labels=None if labels is None else torch.from_numpy(labels),
+            domains=torch.from_numpy(domains_of(parts)),
+            groups=torch.from_numpy(groups_of(parts)),
         )

@@ -10,7 +10,7 @@ import numpy as np
 from shiftlab.data.domain import Domain, ImageArray, ImageFiles, Images
 from shiftlab.data.readers.image_lists import matched_lines
 from shiftlab.data.readers.locate import locate
-from shiftlab.errors import UserError
+from shiftlab.data.readers.mnist import find_mnist, read_mnist
 
 LIST_LINE = re.compile(r"(?:.*/)?(?P<file>[^/]+?)\s+(?P<digit>\d)")
 
@@ -22,8 +22,11 @@ class MNISTM:
     def read(self, domain: str, spellings: Sequence[str]) -> Domain:
         images: Images
         if domain == "mnist":
-            folder = locate("MNIST", self.root, ["MNIST/raw"])
-            (x_train, train), (x_test, test) = _read_idx(folder, "train"), _read_idx(folder, "t10k")
+            folder = find_mnist(self.root)
+            (x_train, train), (x_test, test) = (
+                read_mnist(folder, "train"),
+                read_mnist(folder, "t10k"),
+            )
             images = ImageArray(np.concatenate([x_train, x_test]))
         else:
             folder = locate("MNIST-M", self.root, ["mnist_m"])
@@ -35,15 +38,6 @@ class MNISTM:
         held_out = np.arange(len(images)) >= len(train)
         labels = np.concatenate([train, test]).astype("U1")
         return Domain(domain, images, labels, held_out, folder=folder)
-
-
-def _read_idx(folder: Path, split: str) -> tuple[np.ndarray, np.ndarray]:
-    images = locate("MNIST's unpacked images", str(folder), [f"{split}-images-idx3-ubyte"])
-    labels = locate("MNIST's unpacked labels", str(folder), [f"{split}-labels-idx1-ubyte"])
-    pixels, digits = np.fromfile(images, np.uint8)[16:], np.fromfile(labels, np.uint8)[8:]
-    if len(pixels) != 28 * 28 * len(digits) or not len(digits):
-        raise UserError(f"{images} or {labels.name} is damaged: their lengths do not match.")
-    return pixels.reshape(-1, 28, 28), digits
 
 
 def _read_list(folder: Path, split: str) -> tuple[list[Path], np.ndarray]:

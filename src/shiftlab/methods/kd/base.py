@@ -1,26 +1,48 @@
-from typing import Any
+"""What distillation methods share."""
+
+from typing import Any, ClassVar
 
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
-from shiftlab.methods.base import Method
+from shiftlab.errors import UserError
+from shiftlab.methods.kd.erm import ERM
+from shiftlab.models.tap import Tap
 from shiftlab.models.teacher import Teacher
-from shiftlab.types import Batch, Losses, Output
+from shiftlab.types import Batch, Losses, TappedOutput
 
 
-class KDModule(Method):
-    """L = w_y CE. A method extends `losses` with what the student takes from the teacher."""
+class KDModule(ERM):
+    """L = w_y objective. A method extends `losses` with what the student takes from the teacher."""
+
+    compares_images: ClassVar[bool] = False  # so a batch must hold two or more
 
     def __init__(self, *, teacher: Teacher, label_weight: float, **base: Any) -> None:
         super().__init__(**base)
-        self.teacher, self.label_weight = teacher, label_weight
+        if self.compares_images and self.training_set.batch_size < 2:
+            name = type(self).__name__
+            raise UserError(f"{name} compares a batch's images, so batch_size must be 2 or more.")
+        self.teacher, self.label_weight, self.student = teacher, label_weight, Tap(self.net)
 
-    def losses(self, s: Output, t: Output, y: Tensor) -> Losses:
-        return {"label": self.label_weight * cross_entropy(s.logits, y)}
+    def losses(self, s: TappedOutput, t: TappedOutput, y: Tensor) -> Losses:
+        """`y` holds class indices, or for mixed images each class's share."""
+        return {}
 
-    def training_step(self, batch: Batch) -> Tensor:
-        t = self.teacher(batch.x, batch.x_teacher)
-        return self.total(self.losses(self.net(batch.x), t, batch.y))
+    def label_losses(self, logits: Tensor, batch: Batch) -> Losses:
+        terms = super().label_losses(logits, batch)
+        return {name: self.label_weight * term for name, term in terms.items()}
+
+    def all_losses(self, s: TappedOutput, t: TappedOutput, batch: Batch) -> Losses:
+        return self.label_losses(s.logits, batch) | self.losses(s, t, batch.y)
+
+    def training_step(self, batch: Batch) -> Tensor | None:
+        return self.total(self.all_losses(self.student(batch.x), self.taught(batch), batch))
+
+    def taught(self, batch: Batch) -> TappedOutput:
+        return self.teacher(batch.x if batch.x_teacher is None else batch.x_teacher)
+
+    def ramp(self, share: float) -> float:
+        """Rises in a line to 1 over this share of training."""
+        return min(1.0, self.progress(self.current_step) / share) if share else 1.0
 
     def on_fit_start(self) -> None:
         self.teacher.net.to(self.device)

@@ -4,7 +4,7 @@ from torch import Tensor
 
 from shiftlab.losses.soft_targets import soft_kl
 from shiftlab.methods.kd.base import KDModule
-from shiftlab.types import Losses, Output
+from shiftlab.types import Losses, TappedOutput
 
 
 class KD(KDModule):
@@ -14,6 +14,6 @@ class KD(KDModule):
         super().__init__(**base)
         self.kd_weight, self.temperature = kd_weight, temperature
 
-    def losses(self, s: Output, t: Output, y: Tensor) -> Losses:
+    def losses(self, s: TappedOutput, t: TappedOutput, y: Tensor) -> Losses:
         kl = self.kd_weight * soft_kl(s.logits, t.logits, self.temperature)
         return super().losses(s, t, y) | {"kl": kl}

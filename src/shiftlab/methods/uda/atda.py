@@ -17,6 +17,7 @@ class ATDA(UDAModule):
 
     shapes_features = True
     several_updates = True
+    needs_hard_labels = True
     needs_head = True
     pseudo_labels: Tensor
 

@@ -17,6 +17,7 @@ class GTA(UDAModule):
     """Sankaranarayanan et al. 2018: both domains' features must generate source-like images."""
 
     several_updates = True
+    needs_hard_labels = True
     needs_pixels = True
     needs_head = True
 

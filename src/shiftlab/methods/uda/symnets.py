@@ -14,6 +14,7 @@ class SymNets(UDAModule):
 
     shapes_features = True
     several_updates = True
+    needs_hard_labels = True
     needs_head = True
 
     def __init__(

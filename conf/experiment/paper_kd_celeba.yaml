@@ -1,0 +1,6 @@
+# @package _global_
+defaults:
+  - _paper_kd
+  - _self_
+  - override /method: kd
+  - override /data: celeba_blond

@@ -1,0 +1,13 @@
+# @package _global_
+defaults: [kd, _self_]
+
+method:
+  _target_: shiftlab.methods.kd.ab.AB
+  ab_weight: 0.003
+  margin: 1.0
+  warmup: 0.23 # share of the steps: 3,000 of 13,000 in the distillation paper
+search:
+  ab:
+    method:
+      ab_weight: {low: 3e-5, high: 3e-2, log: true}
+      warmup: {low: 0.05, high: 0.5}

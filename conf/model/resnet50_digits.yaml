@@ -1,0 +1,4 @@
+defaults: [_base, _self_]
+
+name: resnet50_digits
+pretrained: false

@@ -1,0 +1,2 @@
+_target_: shiftlab.methods.objectives.Objective
+name: ce

@@ -1,0 +1,4 @@
+defaults: [_scored, _self_]
+
+score:
+  _target_: shiftlab.losses.importance.grand

@@ -1,0 +1,1 @@
+keep: 0.75 # of each training domain

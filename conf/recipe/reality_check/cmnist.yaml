@@ -1,0 +1,18 @@
+# @package _global_
+defaults:
+  - /model: ${cmnist_model}
+  - /augment: identity
+  - /augment@pretrain.augment: identity
+  - _self_
+
+data:
+  image_size: ${or:${model.image_size},14}
+  batch_size: 64
+critic:
+  width: 128
+
+steps: 600
+default_lr: {adam: 1e-3, sgd: 2e-2}
+pretrain:
+  steps: 1500
+  default_lr: {adam: 1e-3, sgd: 2e-2}

@@ -1,0 +1,1 @@
+defaults: [/model/mlp@_here_, _base]

@@ -1,0 +1,1 @@
+defaults: [/model/mlp_wide@_here_, _base]

@@ -1,0 +1,1 @@
+defaults: [/model/resnet18_digits@_here_, _base]

@@ -1,0 +1,1 @@
+defaults: [/model/resnet50_digits@_here_, _base]

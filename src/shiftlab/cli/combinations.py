@@ -1,0 +1,42 @@
+"""Settings that are each valid, and do not go together."""
+
+from shiftlab.cli.settings import Settings, changes_images
+from shiftlab.errors import UserError
+
+
+def check_combination(settings: Settings) -> None:
+    """Of one training's settings: a run's own, or those of its source-only model or teacher."""
+    model, is_run = settings["model"], "pretrain" in settings
+    frozen = "model.frozen" if is_run else "pretrain.frozen"
+    if model["frozen"] and model["feature_layer"] == 0:
+        raise UserError("With a frozen trunk, model.feature_layer must be 6 or 8: 0 cannot train.")
+    if model["frozen"] and (changes_images(settings) or settings["augment"]["style"]):
+        raise UserError(
+            f"A frozen trunk sees each image once, so it takes only augment=identity. "
+            f"To augment, set {frozen}=false."
+        )
+    if settings["protocol"]["family"] == "adaptation" and settings["data"]["batch_size"] < 2:
+        raise UserError(
+            "Adaptation compares images within a batch, so batch_size must be 2 or more."
+        )
+    _check_manipulations(settings, "augment" if is_run else "pretrain.augment")
+    validator, starts = settings["validator"], is_run and settings["pretrain"]["role"] == "start"
+    scored = validator["name"] == "source_accuracy" or settings["recorded"].get("source_accuracy")
+    if starts and validator["source_threshold"] and not scored:
+        raise UserError(
+            "The source threshold needs source accuracy. Set validator.source_threshold=0, or add "
+            "+validator@recorded.source_accuracy=source_accuracy."
+        )
+
+
+def _check_manipulations(settings: Settings, key: str) -> None:
+    augment, data = settings["augment"], settings["data"]
+    if augment.get("needs_rgb") and data["channels"] != 3:
+        raise UserError(
+            f"This {key} changes the colours of RGB photos, and {data['name']} has "
+            f"{data['channels']} channels. Choose noise, mixup, cutmix, domainmix or mixstyle."
+        )
+    if augment.get("needs_domains") and len(data["source"]) < 2:
+        raise UserError(f"This {key} mixes training domains, so give data.source two or more.")
+    if settings.get("prune") and settings["family"] == "adaptation":
+        raise UserError("Pruning is defined for distillation only. Drop prune=, or distil.")

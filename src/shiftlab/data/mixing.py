@@ -1,0 +1,47 @@
+"""Augmentations that blend a batch's images, with one ratio λ a batch. Labels become shares."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.distributions import Beta
+from torch.nn.functional import one_hot
+from torchvision.transforms import v2
+
+# From float images, class indices and domain indices to images and label shares of shape (N, C).
+Mix = Callable[[Tensor, Tensor, Tensor], tuple[Tensor, Tensor]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mixup:
+    alpha: float
+    classes: int
+
+    def __call__(self, x: Tensor, y: Tensor, domains: Tensor) -> tuple[Tensor, Tensor]:
+        order = torch.randperm(len(x))  # torchvision pairs neighbours, which share their domain.
+        x, y = self.transform()(x[order], y[order])
+        return x[order.argsort()], y[order.argsort()]
+
+    def transform(self) -> v2.Transform:
+        return v2.MixUp(alpha=self.alpha, num_classes=self.classes)
+
+
+class CutMix(Mixup):
+    def transform(self) -> v2.Transform:
+        return v2.CutMix(alpha=self.alpha, num_classes=self.classes)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DomainMix:
+    """Mixup with a partner from another domain. A batch of one domain stays as it is."""
+
+    alpha: float
+    classes: int
+
+    def __call__(self, x: Tensor, y: Tensor, domains: Tensor) -> tuple[Tensor, Tensor]:
+        foreign = domains[:, None] != domains
+        chances = foreign.float() if foreign.any() else torch.eye(len(x))
+        partners = torch.multinomial(chances, 1).squeeze(1)
+        ratio, shares = Beta(self.alpha, self.alpha).sample(), one_hot(y, self.classes).float()
+        return x[partners].lerp(x, ratio), shares[partners].lerp(shares, ratio)
