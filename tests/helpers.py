@@ -23,7 +23,9 @@ from shiftlab.preprocessing import Preprocessing
 REPOSITORY = Path(__file__).parents[1]
 CLASSES = "nought", "one", "two"
 DISTILLERS = [
-    name for name in options("method") if "_kd" in (CONF / "method" / f"{name}.yaml").read_text()
+    name
+    for name in options("method")
+    if "methods.kd." in (CONF / "method" / f"{name}.yaml").read_text()
 ]
 TINTS = {"amazon": (1, 1, 1), "dslr": (1, 0.6, 0.3), "webcam": (0.4, 0.7, 1)}
 TINY = {

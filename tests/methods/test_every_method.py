@@ -4,23 +4,31 @@ import shutil
 
 import pytest
 import torch
-from omegaconf import OmegaConf
 from torch import nn
 
 from shiftlab.cli import assemble
 from shiftlab.cli.config import options
-from shiftlab.cli.settings import flatten
-from shiftlab.methods.base import Method
 from shiftlab.models.files import load_model, snapshot
 from tests.helpers import DISTILLERS, REPOSITORY, digit_image, same_tensors
+from tests.methods.watching import (
+    assert_same_training,
+    assert_searches_its_own_settings,
+    logged_terms,
+    silence_terms,
+    stop_once,
+    watch_terms,
+)
 
 METHODS = options("method")
 ADAPTERS = [method for method in METHODS if method not in DISTILLERS]
 # The standard protocol's half of the walk runs in bf16, which covers both precisions in one walk.
 WALK = [(method, "protocol=reality_check trainer.precision=32-true") for method in ADAPTERS]
 WALK += [(method, "protocol=standard trainer.precision=bf16-mixed") for method in ADAPTERS]
-WALK += [(method, "trainer.precision=32-true") for method in DISTILLERS]
 NEED_PIXELS = {"dmada", "dmrl", "drcn", "dsbn", "fixmatch", "gta", "sentry", "vada"}
+NEED_PIXELS |= {"ab", "at", "fitnet", "ft", "nst", "reviewkd", "sp", "vid"}
+# Under the linear classifier that students have, no layer lies between a frozen trunk and these.
+NEED_FEATURES = {"cc", "crd", "pkt", "rkd"}
+NEED_HARD_LABELS = {"atda", "crd", "dmada", "gta", "symnets"}
 # So that gated terms are active within eight steps.
 OPEN_GATES = {
     "adda": "method.threshold=0",
@@ -31,48 +39,6 @@ OPEN_GATES = {
 
 def command(method, words=""):
     return f"method={method} model=small_bn {OPEN_GATES.get(method, '')} {words}".split()
-
-
-def watch_terms(monkeypatch):
-    """The returned dict tells, per term, whether it ever gave any weight a gradient."""
-    has_gradient, total = {}, Method.total
-
-    def watched(module, losses, phase=""):
-        weights = [weight for weight in module.parameters() if weight.requires_grad]
-        for name, term in losses.items():
-            label = f"{phase}/{name}".lstrip("/")
-            if not has_gradient.get(label):
-                found = torch.autograd.grad(term, weights, retain_graph=True, allow_unused=True)
-                has_gradient[label] = any(each is not None and each.any() for each in found)
-        return total(module, losses, phase)
-
-    monkeypatch.setattr(Method, "total", watched)
-    return has_gradient
-
-
-def silence_own_terms(monkeypatch):
-    total = Method.total
-
-    def labels_only(module, losses, phase=""):
-        return total(module, {k: v * k.startswith("label") for k, v in losses.items()}, phase)
-
-    monkeypatch.setattr(Method, "total", labels_only)
-
-
-def stop_once(monkeypatch, method, step):
-    start_batch, pending = Method.on_train_batch_start, [step]
-
-    def stopping(module, *arguments):
-        is_pretraining = type(module).__name__ in ("SourceOnly", "ERM")
-        if pending == [module.current_step] and is_pretraining == (
-            method in ("source_only", "erm")
-        ):
-            pending.clear()
-            raise KeyboardInterrupt
-        start_batch(module, *arguments)
-
-    monkeypatch.setattr(Method, "on_train_batch_start", stopping)
-    monkeypatch.setattr("signal.signal", lambda *_: None)  # After Ctrl-C, Lightning ignores it.
 
 
 @pytest.mark.parametrize(("method", "setting"), WALK)
@@ -89,28 +55,21 @@ def test_it_trains_its_terms_move_the_model_and_it_resumes_exactly(
     with monkeypatch.context() as patch:
         has_gradient = watch_terms(patch)
         whole = project.train(*words, "out=whole", "force=true")
-    assert same_tensors(parts.weights, whole.weights)
-    assert parts.model_bytes == whole.model_bytes
-    assert parts.history == whole.history
-    assert parts.checkpoint["lr_schedulers"] == whole.checkpoint["lr_schedulers"]
+    assert_same_training(parts, whole)
 
     assert whole.history[-1]["step"] == whole.result["steps_trained"] == 8
     stage = 4 if method == "dsbn" else 8
     assert {each["last_epoch"] for each in whole.checkpoint["lr_schedulers"]} == {stage}
-    logged = {key[5:] for row in whole.history for key in row if key.startswith("loss/")}
+    logged = logged_terms(whole)
     assert has_gradient == dict.fromkeys(logged, True)
 
     if logged != {"label"}:
-        silence_own_terms(monkeypatch)
+        silence_terms(monkeypatch)
         without = project.train(*words, "out=without").weights
         first_layer = "net.trunk.backbone.0.weight"
         assert not torch.equal(without[first_layer], whole.weights[first_layer])
 
-    config = OmegaConf.to_container(OmegaConf.load(whole.path / "config.yaml"))
-    spaces = [flatten(space) for space in config["search"].values() if space]
-    searched = {key.rpartition(".")[0] for space in spaces for key in space}
-    assert searched
-    assert searched <= set(flatten(config))
+    assert_searches_its_own_settings(whole)
 
 
 @pytest.mark.parametrize("precision", ["32-true", "bf16-mixed"])
@@ -138,7 +97,14 @@ def test_it_stays_finite_on_two_classes_identical_features_and_huge_logits(
 
     monkeypatch.setattr(assemble, "build_method", rigged)
     budget = "steps=4 validations=1 pretrain.steps=1 augment=identity"
-    project.train(*command(method, f"{budget} trainer.precision={precision}"))  # or it diverges
+    words = command(method, f"{budget} trainer.precision={precision}")
+    if method == "logit_std":
+        assert "no gradient with two classes" in project.refusal(*words)
+        return
+    project.train(*words)  # or it diverges
+    assert ("Note: " in project.output.partition("Training " + method)[2]) == (
+        method in ("dkd", "dist")
+    )
     assert gradients
     assert all(gradient.isfinite().all() for gradient in gradients)
 
@@ -161,8 +127,9 @@ def test_it_runs_on_a_vit_at_the_other_feature_layer(project, method):
 @pytest.mark.parametrize("method", sorted(set(METHODS) - {"source_only"}))
 def test_with_a_frozen_trunk_only_the_classifier_moves_or_it_refuses(project, monkeypatch, method):
     words = command(method, "model.frozen=true validator=last validations=1")
-    if method in NEED_PIXELS:
-        assert "needs the images" in project.refusal(*words)
+    if method in NEED_PIXELS | NEED_FEATURES:
+        reason = "needs the images" if method in NEED_PIXELS else "nothing before them trains"
+        assert reason in project.refusal(*words)
         assert "Training" not in project.output
         return
     given, build = [], assemble.assemble
@@ -177,6 +144,15 @@ def test_with_a_frozen_trunk_only_the_classifier_moves_or_it_refuses(project, mo
     ((trunk, classifier),) = given
     assert same_tensors(load_model(run.path / "model.safetensors").trunk.state_dict(), trunk)
     assert not same_tensors({name: run.weights[f"net.{name}"] for name in classifier}, classifier)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_it_trains_on_mixed_images_or_refuses(project, method):
+    words = command(method, "augment=mixup pretrain.augment=mixup steps=2 pretrain.steps=1")
+    if method in NEED_HARD_LABELS:
+        assert "needs one label" in project.refusal(*words)
+    else:
+        assert project.train(*words, "validations=1").result["status"] == "ok"
 
 
 @pytest.mark.parametrize(

@@ -31,21 +31,19 @@ class MixStyle:
     def __call__(self, net: Net) -> None:
         """From now on it acts after each stage but the last, while the net is in training mode."""
         stages = stages_of(net)
-        pairs = zip(stages.layers, stages[:-1], strict=False)
-        layers = [layer for layer, stage in pairs if stage.is_spatial]
-        if not layers:
+        outputs = enumerate(stages.outputs[:-1])
+        places = [output for n, output in outputs if output and stages[n].is_spatial]
+        if not places:
             raise UserError(
                 f"MixStyle needs feature maps with a height and a width, and finds none in "
-                f"{net.architecture.trunk}. Choose a CNN or a ViT, or larger images."
+                f"{net.architecture.trunk}. Choose a ResNet or a ViT, or larger images."
             )
-        channels_last = getattr(net.trunk.backbone, "output_fmt", "NCHW") == "NHWC"
-        for layer in layers:
-            layer.register_forward_hook(partial(self._mixed, channels_last))
+        for layer, channel_axis in places:
+            layer.register_forward_hook(partial(self._mixed, channel_axis))
 
-    def _mixed(self, channels_last: bool, layer: nn.Module, inputs: object, x: Tensor) -> Tensor:
+    def _mixed(self, axis: int, layer: nn.Module, inputs: object, x: Tensor) -> Tensor:
         if not layer.training or torch.rand(()) >= self.probability:
             return x
         ratios = Beta(self.alpha, self.alpha).sample(x.shape[:1]).to(x.device)
         partners = torch.randperm(len(x)).to(x.device)
-        axis = -1 if channels_last or x.ndim == 3 else 1  # A ViT's tokens are (N, L, C).
         return mix_style(x.movedim(axis, 1), ratios, partners).movedim(1, axis).to(x.dtype)

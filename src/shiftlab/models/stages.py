@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from itertools import groupby
+from itertools import groupby, product
 from typing import Any, NamedTuple
 
 import torch
-from timm.models import ResNet
+from timm.models.resnet import BasicBlock, Bottleneck, ResNet
 from torch import Tensor, nn
 
 from shiftlab.errors import UserError
 from shiftlab.models.modes import evaluating
 
 MAX_STAGES = 4
+LAST_RELU = {BasicBlock: "act2", Bottleneck: "act3"}
 
 
 class SequentialTrunk(nn.Sequential):
@@ -45,16 +46,18 @@ class Stages(list[Stage]):
     """Up to four, from the shallowest. A ViT's are evenly spaced blocks, and an MLP's are 1 × 1."""
 
     def __init__(self, trunk: Any, name: str, image_size: int) -> None:
-        self.trunk, self.layers, self.activations = trunk, *_known_layers(trunk.backbone)
+        self.trunk, self.indices = trunk, list[int]()
+        self.layers, self.activations = _known_layers(trunk.backbone)
         noise = torch.Generator().manual_seed(0)
         x = torch.rand(2, 3, image_size, image_size, generator=noise).to(trunk.mean.device)
         with torch.no_grad(), evaluating(trunk):
             if not self.layers:
                 self.indices = _timm_indices(trunk, name, x)
-                self.layers = _timm_layers(trunk.backbone, self.indices)
-            else:
-                self.indices = []
             maps = self.read(x, range(len(self.indices or self.layers)))[1]
+            # Where each map can be changed: the layer that returns it, and its channel axis there.
+            self.outputs: Sequence[tuple[nn.Module, int] | None] = (
+                _timm_outputs(trunk, x, maps) if self.indices else [(n, 1) for n in self.layers]
+            )
         super().__init__(
             Stage((m.shape[1], m.shape[2], m.shape[3]), bool(m.min() >= 0)) for m in maps
         )
@@ -91,9 +94,9 @@ class Stages(list[Stage]):
 def _known_layers(backbone: nn.Module) -> tuple[Sequence[nn.Module], Sequence[nn.Module]]:
     if isinstance(backbone, SequentialTrunk):
         return backbone.stages, backbone.activations
-    if isinstance(backbone, ResNet):
+    if isinstance(backbone, ResNet) and type(backbone.get_submodule("layer1.0")) in LAST_RELU:
         layers: list[Any] = [backbone.get_submodule(f"layer{n}") for n in (1, 2, 3, 4)]
-        return layers, [getattr(layer[-1], "act3", layer[-1].act2) for layer in layers]
+        return layers, [getattr(layer[-1], LAST_RELU[type(layer[-1])]) for layer in layers]
     return (), ()
 
 
@@ -114,12 +117,23 @@ def _timm_indices(trunk: Any, name: str, x: Tensor) -> list[int]:
     return sorted({-(-len(maps) * n // MAX_STAGES) - 1 for n in range(1, MAX_STAGES + 1)})
 
 
-def _timm_layers(backbone: Any, indices: Sequence[int]) -> list[nn.Module]:
-    """None, if the architecture does not name them."""
-    named, info = dict(backbone.named_modules()), getattr(backbone, "feature_info", [])
-    names = [info[n - indices[-1] - 1]["module"] for n in indices if indices[-1] - n < len(info)]
-    return (
-        [named[name] for name in names]
-        if len(names) == len(indices) and {*names} <= {*named}
-        else []
-    )
+def _timm_outputs(trunk: Any, x: Tensor, maps: list[Tensor]) -> list[tuple[nn.Module, int] | None]:
+    """Found by their values: a layer may return its map as NHWC, or as tokens after a prefix."""
+    found: list[tuple[nn.Module, int] | None] = [None] * len(maps)
+
+    def compare(layer: nn.Module, inputs: object, output: object) -> None:
+        if not isinstance(output, Tensor) or output.ndim < 3:
+            return
+        for (n, wanted), axis in product(enumerate(maps), (1, -1)):
+            values, wanted = output.movedim(axis, 1).flatten(2), wanted.flatten(2)
+            values = values[..., -wanted.shape[2] :]
+            if found[n] is None and values.shape == wanted.shape and values.allclose(wanted):
+                found[n] = layer, axis
+
+    names = {each["module"] for each in getattr(trunk.backbone, "feature_info", [])}
+    with ExitStack() as hooks:
+        for name, layer in trunk.backbone.named_modules():
+            if name in names:
+                hooks.enter_context(layer.register_forward_hook(compare))
+        trunk(x)
+    return found

@@ -1,0 +1,94 @@
+"""What is particular to single distillation methods."""
+
+import pytest
+import torch
+
+from shiftlab.methods.kd.ft import FT
+from tests.methods.watching import logged_terms, stop_once
+
+
+def test_fitnets_warm_up_trains_the_student_only_up_to_its_hint_layer(project, monkeypatch):
+    def after_warmup(*words):
+        with monkeypatch.context() as patch:
+            stop_once(patch, "fitnet", step=5)
+            project.call("method=fitnet", "method.warmup=0.5", *words)
+        return project.run(words[-1].removeprefix("out=")).weights
+
+    start = after_warmup("optimizer.lr=0", "out=start")
+    for layer, reached in ((1, {"0"}), (2, {"0", "3"})):
+        weights = after_warmup(f"method.hint_layer={layer}", f"out=layer{layer}")
+        moved = {k for k in start if k.startswith("net.") and not start[k].equal(weights[k])}
+        assert {name.split(".")[3] for name in moved} == reached
+
+
+def test_fitnet_without_a_warm_up_adds_its_hint_to_the_other_terms(project):
+    assert logged_terms(project.train("method=fitnet")) == {"warmup/hint", "label", "kl"}
+    assert logged_terms(project.train("method=fitnet", "method.warmup=0")) == {
+        "hint",
+        "label",
+        "kl",
+    }
+
+
+def test_ft_fixes_its_encoder_and_drops_its_decoder_after_the_warm_up(project, monkeypatch):
+    encoders, students, step = [], [], FT.training_step
+
+    def watched(module, batch):
+        encoders.append(module.encoder[0].weight.clone())
+        students.append(module.net.head[0].weight.clone())
+        step(module, batch)
+
+    monkeypatch.setattr(FT, "training_step", watched)
+    run = project.train("method=ft", "method.warmup=0.5")
+    assert [a.equal(b) for a, b in zip(encoders, encoders[1:], strict=False)] == [0] * 4 + [1] * 3
+    assert [a.equal(b) for a, b in zip(students, students[1:], strict=False)] == [1] * 4 + [0] * 3
+    assert sum(v.numel() for k, v in run.weights.items() if k.startswith("decoder")) == 0
+    assert not run.checkpoint["optimizer_states"][0]["state"]
+
+
+@pytest.mark.parametrize(("method", "term"), [("dkd", "others"), ("reviewkd", "review")])
+def test_a_ramp_scales_the_term_with_the_share_of_training(project, method, term):
+    fixed = f"method={method}", "optimizer.lr=0", "validations=8"
+    full, ramped = (project.train(*fixed, f"method.ramp={r}").history for r in (0, 0.5))
+    shares = [a[f"loss/{term}"] / b[f"loss/{term}"] for a, b in zip(ramped, full, strict=True)]
+    assert shares == pytest.approx([0.25, 0.5, 0.75, 1, 1, 1, 1, 1])
+
+
+def test_crds_memory_has_a_row_for_each_image_of_every_domain(project):
+    weights = project.train("method=crd", "steps=40").weights
+    for side in ("student", "teacher"):
+        lengths = weights[f"contrast.of_{side}.bank"].norm(dim=1)
+        torch.testing.assert_close(lengths, torch.ones(48))  # Each row has been written.
+
+
+def test_maps_beyond_the_limit_are_not_cached(project):
+    project.train("method=at", "teacher_cache_gb=1e-4")
+    small = max(path.stat().st_size for path in project.path.glob("cache/features/*.bin"))
+    project.train("method=at")
+    assert max(path.stat().st_size for path in project.path.glob("cache/features/*.bin")) > small
+
+
+def test_an_uncached_teacher_reads_the_images_at_its_own_size_too(project):
+    words = "method=kd", "teacher=lenet", "optimizer.lr=1e-3"
+    cached, live = project.train(*words), project.train(*words, "teacher_cache_gb=0")
+    assert live.history[0]["loss/kl"] == pytest.approx(cached.history[0]["loss/kl"], rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("method=fitnet method.hint_layer=3", "must be one of 1, 2, middle, last, not 3"),
+        ("method=sp method.hint_layer=all", "must be middle, last, or a stage's number"),
+        ("method=at model=mlp", "needs feature maps with a height and a width in both mlp"),
+        ("method=nst teacher=mlp_wide", "with a height and a width"),
+        ("method=vid model.name=inception_v3 data.image_size=96", "no usable feature maps"),
+        ("method=ab method.warmup=0", "must be above 0"),
+        ("method=ft method.warmup=0", "must be above 0"),
+        ("method=fitnet method.warmup=1", "from 0 to below 1"),
+        ("method=rkd data.source=amazon data.batch_size=1", "batch_size must be 2 or more"),
+        ("method=mlld method.temperatures=[]", "a list of numbers above 0"),
+    ],
+)
+def test_what_cannot_work_is_refused_before_the_teacher_trains(project, words, expected):
+    assert expected in project.refusal(*words.split())
+    assert "Training" not in project.output
