@@ -2,15 +2,16 @@
 # changed link changes no run's hash. The links and checksums come from other projects' code and
 # are untested.
 #
-# Each part becomes one folder under the root. Its archives are unpacked into that folder, and its
-# .txt files go beside it. A file's URLs are tried in turn.
+# Each part becomes one folder under the root. Its archives are unpacked into that folder, its
+# .csv files go into it, and its .txt files beside it. A part without domains holds lists that the
+# later parts are read with. A file's URLs are tried in turn.
 
 mnistm:
   terms: MNIST is usually given as CC BY-SA 3.0; MNIST-M also derives from BSDS500
   parts:
     - folder: MNIST/raw
       domains: [mnist]
-      files:
+      files: &mnist_files
         - name: train-images-idx3-ubyte.gz
           urls: [https://ossci-datasets.s3.amazonaws.com/mnist/train-images-idx3-ubyte.gz]
           md5: f68b3c2dcbeaaa9fbdd348bbdeb94873
@@ -29,6 +30,39 @@ mnistm:
         - name: mnist_m.tar.gz
           urls: [https://cornell.box.com/shared/static/jado7quprg6hzzdubvwzh9umr75damwi]
           md5: 859df31c91afe82e80e5012ba928f279
+
+cmnist:
+  terms: MNIST is usually given as CC BY-SA 3.0
+  parts:
+    - folder: MNIST/raw
+      domains: [plus90, plus80, minus90]
+      files: *mnist_files # also the test files, so that this copy serves mnistm
+
+# The lists are a part of their own, so that they can join images that came from elsewhere.
+celeba_blond:
+  terms: non-commercial research only, and no redistribution
+  parts:
+    - folder: celeba/blond_split
+      domains: []
+      files:
+        - name: tr_env1.csv
+          urls: [https://raw.githubusercontent.com/m-Just/OoD-Bench/0c34a793a4c074642a31d0e89d78474674358e8b/data/celeba/blond_split/tr_env1.csv]
+          md5: 4887a06c387f652f4300038a89df439f
+        - name: tr_env2.csv
+          urls: [https://raw.githubusercontent.com/m-Just/OoD-Bench/0c34a793a4c074642a31d0e89d78474674358e8b/data/celeba/blond_split/tr_env2.csv]
+          md5: d39712cc4da20ca076b3a4e79b481ac6
+        - name: te_env.csv
+          urls: [https://raw.githubusercontent.com/m-Just/OoD-Bench/0c34a793a4c074642a31d0e89d78474674358e8b/data/celeba/blond_split/te_env.csv]
+          md5: c9d1fb1a70b2598a177cb328007ba2ea
+    - folder: celeba/img_align_celeba
+      domains: [train1, train2, test]
+      files:
+        - name: list_attr_celeba.txt
+          urls: ["https://drive.google.com/uc?id=0B7EVK8r0v71pblRyaVFSWGxPY0U"]
+          md5: 75e246fa4810816ffd6ee81facbd244c
+        - name: img_align_celeba.zip
+          urls: ["https://drive.google.com/uc?id=0B7EVK8r0v71pZjFTYXZWM3FlRnM"]
+          md5: 00d2c5bc6d35e252742224ab0c1e8fcb
 
 office31:
   parts:

@@ -18,6 +18,7 @@ from shiftlab.cli.data_download import read_sources
 from shiftlab.cli.data_settings import dataset_settings
 from shiftlab.cli.main import main
 from tests.data.copies import link_images, open_named, rows
+from tests.data.test_celeba import LISTS, write_celeba
 from tests.helpers import TINTS, files_under, write_mnistm, write_office
 
 ROOT = Path("datasets")
@@ -51,7 +52,18 @@ class Mirror(HTTPServer):
 
     def download(self, *files, dataset="office31", folder="office31", domains=tuple(TINTS)):
         part = {"folder": folder, "domains": list(domains), "files": list(files)}
-        OmegaConf.save({dataset: {"parts": [part]}}, "sources.yaml")
+        return self.download_parts(dataset, [part])
+
+    def download_built_in(self, dataset, bodies):
+        """The dataset's real parts, with every link replaced by one to this server."""
+        parts = [
+            vars(part) | {"files": [self.offer(f.name, bodies.get(f.name)) for f in part.files]}
+            for part in read_sources(CONF / "downloads.yaml")[dataset].parts
+        ]
+        return self.download_parts(dataset, parts)
+
+    def download_parts(self, dataset, parts):
+        OmegaConf.save({dataset: {"parts": parts}}, "sources.yaml")
         code = main(["data", "download", dataset, f"--root={ROOT}", "--sources=sources.yaml"])
         self.output = "".join(self.capsys.readouterr())
         return code
@@ -166,6 +178,60 @@ def test_mnists_files_are_decompressed(mirror):
     files = [mirror.offer(f"{name}.gz", gzip.compress(data)) for name, data in raw.items()]
     assert mirror.download(*files, dataset="mnistm", folder="MNIST/raw", domains=["mnist"]) == 0
     assert contents(ROOT / "MNIST" / "raw") == raw
+
+
+@pytest.mark.parametrize("order", [("cmnist", "mnistm"), ("mnistm", "cmnist")])
+def test_one_mnist_serves_both_datasets(mirror, order):
+    write_mnistm(Path("original"))
+    raw = contents(Path("original/MNIST/raw"))
+    bodies = {f"{name}.gz": gzip.compress(data) for name, data in raw.items()}
+    bodies["mnist_m.tar.gz"] = packed("original/mnist_m", "gztar")
+    for dataset in order:
+        assert mirror.download_built_in(dataset, bodies) == 0, mirror.output
+    assert f"Already present: {ROOT.absolute() / 'MNIST' / 'raw'}\n" in mirror.output
+    assert sorted(mirror.requests) == sorted(f"/{name}" for name in bodies)
+
+
+def celeba_bodies():
+    original = write_celeba(Path("original"))
+    files = [*original.glob("blond_split/*"), original / "list_attr_celeba.txt"]
+    archive = shutil.make_archive("faces", "zip", original, "img_align_celeba")
+    bodies = {file.name: file.read_bytes() for file in files}
+    return bodies | {"img_align_celeba.zip": Path(archive).read_bytes()}
+
+
+def test_celeba_is_installed_once_with_its_lists(mirror):
+    bodies = celeba_bodies()
+    assert mirror.download_built_in("celeba_blond", bodies) == 0, mirror.output
+    assert contents(ROOT / "celeba") == contents(Path("original/celeba"))
+    assert mirror.download_built_in("celeba_blond", bodies) == 0
+    assert mirror.output.count("Already present") == 2
+    assert len(mirror.requests) == len(bodies)
+
+
+@pytest.mark.parametrize("folder", ["celeba", "celeba-dataset"])
+def test_images_from_elsewhere_get_only_the_lists(mirror, folder):
+    write_celeba(ROOT, lists=False).rename(ROOT / folder)
+    assert mirror.download_built_in("celeba_blond", celeba_bodies()) == 0, mirror.output
+    assert mirror.requests == [f"/{name}.csv" for name in LISTS.values()]
+    assert len(open_named("celeba_blond", "test", ROOT).images) == 20
+
+
+def test_celebas_lists_are_installed_together_or_not_at_all(mirror):
+    write_celeba(ROOT, lists=False)
+    assert mirror.download_built_in("celeba_blond", celeba_bodies() | {"te_env.csv": None}) == 1
+    lists = ROOT.absolute() / "celeba" / "blond_split"
+    assert f"put tr_env1.csv, tr_env2.csv, te_env.csv in {lists}." in mirror.output
+    assert not lists.exists()
+
+
+def test_celebas_images_must_match_its_lists(mirror):
+    bodies = celeba_bodies()
+    Path("original/celeba/img_align_celeba/000001.jpg").unlink()
+    bodies["img_align_celeba.zip"] = packed("original/celeba/img_align_celeba")
+    assert mirror.download_built_in("celeba_blond", bodies) == 1
+    assert "tr_env1.csv: 000001.jpg" in mirror.output
+    assert [path.name for path in (ROOT / "celeba").iterdir()] == ["blond_split"]
 
 
 def test_a_mistake_in_ones_own_sources_is_named(mirror):

@@ -1,5 +1,6 @@
 """`shiftlab data download`: from names to the datasets and weights that are still missing."""
 
+import shutil
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -64,7 +65,8 @@ def _jobs(
                 raise unknown_name(f"{name} domain", domain, data["domains"])
         if source.terms:
             notice(f"{name}'s terms, to be checked at its source: {source.terms}.")
-        return [partial(_download_part, name, part, Path(data["root"])) for part in source.parts]
+        base = Path(data["root"])
+        return [partial(_download_part, name, source, part, base) for part in source.parts]
     if name in options("data"):
         return [partial(stdout.print, f"{name} needs no download.")]
     if name in options("model"):
@@ -78,17 +80,26 @@ def _jobs(
     raise UserError(f"{error} For another model of timm's, use --timm {name}.")
 
 
-def _download_part(name: str, part: DatasetPart, root: Path) -> None:
+def _download_part(name: str, source: DatasetSource, part: DatasetPart, root: Path) -> None:
     from shiftlab.data.downloading.install import install  # late, to keep typos quick
 
     def read(root: Path) -> list[Domain]:
         return [open_domain(dataset_settings(name, root), domain) for domain in part.domains]
 
+    def verify(staged: Path) -> None:
+        for lists in source.parts:
+            if part.domains and not lists.domains and _has_files(lists, root):
+                shutil.copytree(root / lists.folder, staged / lists.folder)
+        read(staged)
+
     def is_present() -> bool:
+        if not part.domains and not _has_files(part, root):
+            return False
         try:
-            folders = [str(domain.folder) for domain in read(root)]
+            found = [domain.folder for domain in read(root)] or [root / part.folder]
         except MissingDataError:
             return False
+        folders = dict.fromkeys(map(str, found))  # Domains may share one.
         stdout.print(f"Already present: {', '.join(folders)}")
         return True
 
@@ -97,11 +108,15 @@ def _download_part(name: str, part: DatasetPart, root: Path) -> None:
     with locked(root / ".lock-download"):
         if is_present():
             return
-        install(part, root, read)
+        install(part, root, verify)
     stdout.print(f"Installed {root / part.folder}")
     for domain in read(root):
         if difference := count_difference(dataset_settings(name, root), domain):
             notice(difference)
+
+
+def _has_files(part: DatasetPart, root: Path) -> bool:
+    return all((root / part.folder / file.name).is_file() for file in part.files)
 
 
 def _download_weights(name: str) -> None:

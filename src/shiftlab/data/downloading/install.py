@@ -53,6 +53,9 @@ def _stage(file: RemoteFile, staged: Path, scratch: Path) -> None:
                 if _is_list(file):
                     staged.parent.mkdir(parents=True, exist_ok=True)
                     path.rename(staged.with_name(file.name))
+                elif _is_table(file):
+                    staged.mkdir(parents=True, exist_ok=True)
+                    path.rename(staged / file.name)
                 else:
                     say(f"Unpacking {file.name}")
                     unpack(path, staged)
@@ -63,8 +66,10 @@ def _stage(file: RemoteFile, staged: Path, scratch: Path) -> None:
 
 
 def _manual_steps(part: DatasetPart, destination: Path) -> str:
-    archives = ", ".join(file.name for file in part.files if not _is_list(file))
-    steps = f"To install a copy by hand, put the content of {archives} in {destination}"
+    inside = [file.name for file in part.files if _is_table(file)]
+    if archives := [file.name for file in part.files if not (_is_list(file) or _is_table(file))]:
+        inside.append(f"the content of {', '.join(archives)}")
+    steps = f"To install a copy by hand, put {', '.join(inside)} in {destination}"
     if lists := " and ".join(file.name for file in part.files if _is_list(file)):
         steps += f", and {lists} in {destination.parent}"
     return f"{steps}."
@@ -72,6 +77,10 @@ def _manual_steps(part: DatasetPart, destination: Path) -> str:
 
 def _is_list(file: RemoteFile) -> bool:
     return file.name.endswith(".txt")
+
+
+def _is_table(file: RemoteFile) -> bool:
+    return file.name.endswith(".csv")
 
 
 @contextmanager

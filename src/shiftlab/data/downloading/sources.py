@@ -13,7 +13,7 @@ class RemoteFile:
 @dataclass
 class DatasetPart:
     folder: str  # under the root
-    domains: list[str]
+    domains: list[str]  # none for a folder of lists that later parts are read with
     files: list[RemoteFile]
 
 
