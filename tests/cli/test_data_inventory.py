@@ -7,6 +7,8 @@ import sys
 import pytest
 
 from shiftlab.cli.main import main
+from tests.data.test_celeba import write_celeba
+from tests.helpers import write_mnistm
 
 
 def data(project, words):
@@ -53,6 +55,32 @@ def test_check_fails_on_a_missing_domain_or_a_named_dataset_that_is_absent(proje
     assert "Cannot find the domain dslr" in output
 
 
+def test_the_datasets_with_a_spurious_attribute_are_listed_and_checked(project):
+    write_mnistm(project.path / "data")
+    celeba = write_celeba(project.path / "data")
+    code, output = data(project, "list cmnist celeba_blond")
+    assert code == 0
+    assert "minus90 10 of 10,000 images, 2 classes" in output
+    assert f"test 20 of 1,448 images, 2 classes, seeded split {celeba}" in output
+    assert data(project, "check cmnist celeba_blond")[0] == 0
+    (celeba / "img_align_celeba" / "000002.jpg").write_bytes(b"")
+    code, output = data(project, "check celeba_blond")
+    assert code == 1
+    assert "train1 20 images, 1 unreadable" in output
+
+
+def test_mnist_alone_is_a_whole_cmnist_and_not_a_damaged_mnistm(project):
+    write_mnistm(project.path / "data")
+    (project.path / "data" / "mnist_m" / "mnist_m_test_labels.txt").write_text("damaged")
+    assert data(project, "check")[0] == 1
+    shutil.rmtree(project.path / "data" / "mnist_m")
+    code, output = data(project, "check")
+    assert code == 0
+    assert "plus90 25 images, all readable" in output
+    assert "mnistm Not found" in output
+    assert data(project, "check cmnist mnistm")[0] == 1
+
+
 def test_training_without_the_dataset_says_how_to_download_it(project):
     assert "shiftlab data download officehome" in project.refusal("data=officehome")
 
@@ -67,6 +95,7 @@ def test_training_without_the_dataset_says_how_to_download_it(project):
         ("download resnet5", "Did you mean resnet50"),
         ("download", "Name what to download"),
         ("download digits lenet", "lenet has no pretrained weights"),
+        ("list cmnist celeba_blond --root .", "download celeba_blond"),
         ("list domainnet --root .", "Not found"),
     ],
 )

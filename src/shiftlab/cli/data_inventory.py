@@ -1,6 +1,7 @@
 """`shiftlab data list` and `check`: what is on disk, and whether a run could use it."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -29,8 +30,14 @@ def list_datasets(names: Sequence[str], root: str | None) -> int:
 def check_datasets(names: Sequence[str], root: str | None) -> int:
     """Fails on what would stop a run. A smaller copy would not, so it is only reported."""
     failed = []
+    claimed: set[Path | None] = set()
     for data in _chosen(names, root):
         contents = _contents(data)
+        folders = [domain.folder for domain in contents.values() if isinstance(domain, Domain)]
+        if len(folders) == len(contents):
+            claimed.update(folders)
+        elif not names and _is_borrowed(contents, claimed):
+            contents = {}
         _show_heading(data, contents)
         verdicts = [_check_domain(data, name, contents) for name in contents]
         if not all(verdicts) or (names and not contents):
@@ -38,6 +45,14 @@ def check_datasets(names: Sequence[str], root: str | None) -> int:
     if failed:
         complain(f"Missing or damaged, as shown above: {', '.join(failed)}.")
     return 1 if failed else 0
+
+
+def _is_borrowed(contents: Contents, claimed: set[Path | None]) -> bool:
+    """MNIST that was fetched for cmnist is not a damaged mnistm."""
+    return all(
+        each.folder in claimed if isinstance(each, Domain) else isinstance(each, MissingDataError)
+        for each in contents.values()
+    )
 
 
 def _check_domain(data: Settings, name: str, contents: Contents) -> bool:
