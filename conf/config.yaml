@@ -18,6 +18,7 @@ defaults:
   - data: digits
   - method: im_dann
   - experiment: null
+  - manipulation: null # one augment or one prune, so that a sweep can take them in turn
 
 seed: 0
 steps: ??? # training batches, whatever the number of optimizers
@@ -38,7 +39,6 @@ data: # A recipe may set these.
   default_source: []
   held_out: [] # the targets that data.task=all distils for; by default every domain
   channels: 3 # Nets read this many of red, green and blue.
-  variant: null # named in the results, if the dataset is published in several forms
   crop_fraction: null # null stretches to image_size; 0.875 crops 224 from a shorter side of 256
 
 augment: {mix: null, style: null} # Besides `transform`, on a batch and inside the net.

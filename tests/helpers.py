@@ -74,6 +74,19 @@ def write_mnistm(root):
         (folder.parent / f"mnist_m_{other}_labels.txt").write_text(listing)
 
 
+def write_mnist(root, count=1200):
+    """MNIST's training files, of all ten digits."""
+    raw = root / "MNIST" / "raw"
+    raw.mkdir(parents=True)
+    pixels = np.pad(
+        digits().images[:count].repeat(3, 1).repeat(3, 2) * 15, [(0, 0), (2, 2), (2, 2)]
+    )
+    (raw / "train-images-idx3-ubyte").write_bytes(bytes(16) + pixels.astype(np.uint8).tobytes())
+    (raw / "train-labels-idx1-ubyte").write_bytes(
+        bytes(8) + bytes(digits().target[:count].tolist())
+    )
+
+
 def small_net(trunk="small", size=16, classifier="mlp", **architecture):
     torch.manual_seed(0)
     return build_net(Architecture(trunk, classifier, CLASSES, Preprocessing(size), **architecture))
@@ -122,7 +135,7 @@ class Project:
     def words(self, *overrides):
         given = dict(word.partition("=")[::2] for word in overrides)
         defaults = dict(TINY)
-        if given.get("method") in DISTILLERS:
+        if given.get("method", "").split(",")[0] in DISTILLERS:
             defaults["teacher"] = "small_bn"
         elif given.get("data", "office31") != "digits":
             defaults["critic.width"] = 16

@@ -11,7 +11,6 @@ data:
     root: ${data.root}
     split_seed: ${data.split_seed}
     label_noise: 0.25 # so shape alone allows 75%
-  variant: OoD-Bench's Colored MNIST, 60,000 images of 2×14×14
   channels: 2
   split_seed: ${oc.select:seed,0} # It also deals and colours the digits.
   target: minus90

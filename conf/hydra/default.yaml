@@ -31,6 +31,7 @@ help:
       scheduler=   ${options:scheduler}
       augment=     ${options:augment}
       prune=       ${options:prune}
+      manipulation= one of either, to sweep both: manipulation=mixup,prune_el2n
       objective=   ${options:objective}
       trainer=     ${options:trainer}
       logger=      ${options:logger}

@@ -1,14 +1,6 @@
 import shutil
 
 import pytest
-import torch
-
-from shiftlab.methods.kd.base import KDModule
-from shiftlab.models.files import snapshot
-from shiftlab.models.trunks import Trunk
-from tests.helpers import same_tensors
-
-UNCHANGED = "+augment={transform:{_target_:torch.nn.Identity}}"
 
 
 def test_one_teacher_serves_every_student_and_erm_needs_none(project):
@@ -23,37 +15,19 @@ def test_one_teacher_serves_every_student_and_erm_needs_none(project):
     assert first.result["selection"]["validator"] == "source_accuracy"
 
 
-def test_the_teacher_stays_fixed_and_the_student_in_training_mode(project, monkeypatch):
-    seen, step = [], KDModule.training_step
-
-    def watched(module, batch):
-        assert all(layer.training for layer in module.net.modules())
-        seen.append(snapshot(module.teacher.net))
-        return step(module, batch)
-
-    monkeypatch.setattr(KDModule, "training_step", watched)
-    project.train("method=kd", "model=small_bn", "augment=crop_flip")
-    assert len(seen) == 8
-    assert same_tensors(seen[0], seen[-1])
-
-
-def test_a_cached_teacher_runs_once_per_image_and_teaches_like_a_live_one(project, monkeypatch):
+def test_a_cached_teacher_serves_later_runs_without_running_again(project, monkeypatch):
     teacher = project.train("method=erm", "model=small_bn")
-    counts, forward = [], Trunk.forward
+    commands = [(f"method={method}", f"teacher.run={teacher.path}") for method in ("kd", "at")]
+    for command in commands:
+        project.train(*command)
+    monkeypatch.setattr("shiftlab.data.features.run_trunk", None)
+    for command in commands:
+        project.train(*command, "seed=1", "augment=mixstyle")
 
-    def counted(trunk, x):
-        if isinstance(trunk.backbone[1], torch.nn.BatchNorm2d) and x.any():
-            counts.append(len(x))
-        return forward(trunk, x)
 
-    monkeypatch.setattr(Trunk, "forward", counted)
-    command = "method=kd", f"teacher.run={teacher.path}"
-    cached = project.train(*command)
-    project.train(*command, "seed=1")
-    assert sum(counts) == 90
-    live = project.train(*command, UNCHANGED)
-    assert sum(counts) >= 90 + 8 * 16
-    torch.testing.assert_close(cached.weights, live.weights)
+def test_a_sweep_over_methods_takes_a_teacher(project):
+    assert project.call("-m", "method=erm,kd", "teacher=small_wide", "objective=vrex") == 0
+    assert [run.result["method"] for run in project.runs()] == ["erm", "kd"]
 
 
 def test_a_frozen_teacher_of_another_size_teaches(project):

@@ -119,8 +119,8 @@ def test_the_partition_ends_at_162770():
 @pytest.mark.parametrize(("lists", "files"), [(True, 3), (False, 1)])
 def test_each_file_is_parsed_once(monkeypatch, lists, files):
     write_celeba(ROOT, lists)
-    parsed, parse = [], reader._read_table
-    monkeypatch.setattr(reader, "_read_table", lambda path: parsed.append(path) or parse(path))
+    parsed, parse = [], reader.read_table
+    monkeypatch.setattr(reader, "read_table", lambda path: parsed.append(path) or parse(path))
     environments()
     assert len(parsed) == files
 
@@ -259,3 +259,12 @@ def test_adaptation_reports_the_groups_of_its_held_out_fifth(project):
     sizes = group_sizes(result)
     assert sizes.keys() <= set(GROUPS)
     assert sum(sizes.values()) == result["test"]["n"] == 4
+
+
+def test_a_teacher_from_the_lists_is_refused_on_a_redrawn_copy(project):
+    folder = write_celeba(ROOT)
+    teacher = project.train("method=erm", "data=celeba_blond", "out=teacher")
+    assert teacher.result["variant"] == "CelebA-Blond from OoD-Bench's lists"
+    shutil.rmtree(folder / "blond_split")
+    words = "method=kd", "data=celeba_blond", "teacher.run=teacher", *small_sizes()
+    assert "redrawn from CelebA's attributes" in project.refusal(*words)

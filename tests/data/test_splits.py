@@ -5,9 +5,10 @@ from hypothesis import strategies as st
 
 from shiftlab.data.datamodule import validation_steps
 from shiftlab.data.domain import Domain, ImageArray
+from shiftlab.data.pruning import pruned
 from shiftlab.data.sampling import in_epochs, per_domain, pooled
 from shiftlab.data.splits import hold_out_by_class
-from shiftlab.data.task import Splitting, build_task
+from shiftlab.data.task import Part, Splitting, Task, build_task
 from shiftlab.errors import UserError
 
 sizes = st.lists(st.integers(1, 60), min_size=1, max_size=8)
@@ -93,3 +94,31 @@ def test_validations_are_even_and_end_on_the_last_step(steps, count):
     stops = validation_steps(steps, count)
     assert (stops[-1], len(stops)) == (steps, min(steps, count))
     assert np.ptp(np.diff([0, *stops])) <= 1
+
+
+def test_validations_at_shares_count_from_the_end_of_a_warm_up():
+    assert validation_steps(100, [0.5, 0.1]) == [10, 50, 100]
+    assert validation_steps(130, [0.1, 0.5], warmup=30) == [30, 40, 80, 130]
+    assert validation_steps(2, [0.01, 0.1]) == [2]
+
+
+@pytest.mark.parametrize("sampler", [pooled, per_domain])
+def test_balanced_batches_hold_each_kind_equally_often(sampler):
+    kinds = np.array([0] * 95 + [1] * 4 + [3] + [0] * 2 + [1] * 47 + [3])
+    ids = np.concatenate([sampler([100, 50], 100, 0, step, kinds) for step in range(100)])
+    assert np.bincount(kinds[ids]) / len(ids) == pytest.approx([1 / 3, 1 / 3, 0, 1 / 3], abs=0.02)
+    if sampler is per_domain:
+        assert (ids < 100).mean() == 0.5
+
+
+@given(st.integers(1, 200), st.integers(1, 100), seeds)
+def test_pruning_keeps_the_floor_of_its_share_and_the_highest_scores(size, percent, seed):
+    scores, rows = np.random.default_rng(seed).integers(9, size=size), np.arange(size)
+    part = Part("a", None, rows + 7, rows % 3, rows % 4)
+    after = pruned(Task(("x",), (part,), (part,)), [scores], percent / 100)
+    (kept,) = after.src_train
+    rows = kept.rows - 7
+    assert len(set(rows)) == max(1, size * percent // 100)
+    assert scores[rows].min() >= np.delete(scores, rows).max(initial=0)
+    assert (kept.labels.tolist(), kept.groups.tolist()) == ([*rows % 3], [*rows % 4])
+    assert after.src_val[0] is part

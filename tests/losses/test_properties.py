@@ -9,6 +9,13 @@ from shiftlab.losses.adversarial import TARGET, domain_bce, reverse_gradient
 from shiftlab.losses.confusion import class_confusion
 from shiftlab.losses.discrepancy import l1_discrepancy
 from shiftlab.losses.information import diversity, entropy, information
+from shiftlab.losses.logit_matching import (
+    batch_gram_gap,
+    class_gram_gap,
+    decoupled_kl,
+    pearson_gap,
+    standardized,
+)
 from shiftlab.losses.soft_targets import soft_kl
 
 LOSSES = {
@@ -17,6 +24,10 @@ LOSSES = {
     "confusion": lambda z: class_confusion(z, 0.2),
     "l1": lambda z: l1_discrepancy(z, -z),
     "kl": lambda z: soft_kl(z, -z.detach(), 1.0),
+    "dkd": lambda z: decoupled_kl(z, -z.detach(), z.argmin(dim=1), 1.0).sum(),
+    "mlld": lambda z: batch_gram_gap(z, -z.detach(), [1, 4]) + class_gram_gap(z, -z.detach(), [1]),
+    "logit_std": lambda z: soft_kl(standardized(z), standardized(-z.detach()), 2.0),
+    "dist": lambda z: pearson_gap(z, -z.detach(), 1.0, 0) + pearson_gap(z, -z.detach(), 1.0, 1),
     "domain": lambda z: domain_bce(z, TARGET),
 }
 HARD_LOGITS = {

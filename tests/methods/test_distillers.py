@@ -1,5 +1,7 @@
 """What is particular to single distillation methods."""
 
+from itertools import pairwise
+
 import pytest
 import torch
 
@@ -40,8 +42,8 @@ def test_ft_fixes_its_encoder_and_drops_its_decoder_after_the_warm_up(project, m
 
     monkeypatch.setattr(FT, "training_step", watched)
     run = project.train("method=ft", "method.warmup=0.5")
-    assert [a.equal(b) for a, b in zip(encoders, encoders[1:], strict=False)] == [0] * 4 + [1] * 3
-    assert [a.equal(b) for a, b in zip(students, students[1:], strict=False)] == [1] * 4 + [0] * 3
+    assert [a.equal(b) for a, b in pairwise(encoders)] == [0] * 4 + [1] * 3
+    assert [a.equal(b) for a, b in pairwise(students)] == [1] * 4 + [0] * 3
     assert sum(v.numel() for k, v in run.weights.items() if k.startswith("decoder")) == 0
     assert not run.checkpoint["optimizer_states"][0]["state"]
 
@@ -81,7 +83,6 @@ def test_an_uncached_teacher_reads_the_images_at_its_own_size_too(project):
         ("method=sp method.hint_layer=all", "must be middle, last, or a stage's number"),
         ("method=at model=mlp", "needs feature maps with a height and a width in both mlp"),
         ("method=nst teacher=mlp_wide", "with a height and a width"),
-        ("method=vid model.name=inception_v3 data.image_size=96", "no usable feature maps"),
         ("method=ab method.warmup=0", "must be above 0"),
         ("method=ft method.warmup=0", "must be above 0"),
         ("method=fitnet method.warmup=1", "from 0 to below 1"),
@@ -92,3 +93,13 @@ def test_an_uncached_teacher_reads_the_images_at_its_own_size_too(project):
 def test_what_cannot_work_is_refused_before_the_teacher_trains(project, words, expected):
     assert expected in project.refusal(*words.split())
     assert "Training" not in project.output
+
+
+def test_a_model_without_feature_maps_is_refused_only_by_methods_that_read_them(
+    project, monkeypatch
+):
+    monkeypatch.delattr("timm.models.VisionTransformer.forward_intermediates")
+    vit = "model.name=test_vit", "data.image_size=32", "steps=1"
+    assert "no usable feature maps for test_vit" in project.refusal("method=vid", *vit)
+    assert "Training" not in project.output
+    assert project.train("method=pkt", *vit).history[-1]["loss/pkt"] > 0

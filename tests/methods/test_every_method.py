@@ -166,7 +166,8 @@ def test_the_saved_model_is_the_one_that_was_validated(project, method):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_it_is_in_the_manual(method):
-    assert f"`{method}`" in (REPOSITORY / "docs" / "methods.md").read_text(encoding="utf-8")
+    page = "distillation.md" if method in DISTILLERS else "methods.md"
+    assert f"`{method}`" in (REPOSITORY / "docs" / page).read_text(encoding="utf-8")
 
 
 @pytest.mark.gpu

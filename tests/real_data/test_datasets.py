@@ -68,3 +68,19 @@ def test_a_student_learns_pacs_from_its_teacher():
     assert result["test"]["n"] == 1670
     assert result["baseline"]["accuracy"] > 0.4
     assert result["test"]["accuracy"] > 0.4
+
+
+@needs("MNIST")
+def test_a_student_inherits_colored_mnists_shortcut():
+    result = train("method=kd data=cmnist steps=300 pretrain.steps=300")
+    sizes = {name: counts["images"] for name, counts in result["domains"].items()}
+    assert sizes == {"plus90": 25000, "plus80": 25000, "minus90": 10000}
+    assert result["selection"]["score"] > 0.8
+    assert result["test"]["accuracy"] < 0.35
+
+
+@needs("MNIST")
+def test_the_robust_student_escapes_it():
+    result = train("experiment=cmnist_robust")
+    assert not result["selection"]["uses_target_labels"]
+    assert result["test"]["accuracy"] >= 0.65

@@ -26,24 +26,40 @@ METHODS = {
     "logit_std": ("LogitStd", lambda p: {"kd_weight": 1, "temperature": p["T"]}),
     "dkd": (
         "DKD",
-        lambda p: dict(target_weight=p["a"], others_weight=p["b"], temperature=p["T"], ramp=0),
+        lambda p: {
+            "target_weight": p["a"],
+            "others_weight": p["b"],
+            "temperature": p["T"],
+            "ramp": 0,
+        },
     ),
     "mlld": ("MLLD", lambda p: {"mlld_weight": 1, **p}),
-    "dist": ("DIST", lambda p: dict(inter_weight=p["a"], intra_weight=p["b"], temperature=p["T"])),
+    "dist": (
+        "DIST",
+        lambda p: {"inter_weight": p["a"], "intra_weight": p["b"], "temperature": p["T"]},
+    ),
     "fitnet": ("FitNet", lambda p: KD | {"hint_weight": 1, "hint_layer": 1, "warmup": 0}),
     "at": ("AT", lambda p: KD | {"at_weight": 1}),
-    "ft": ("FT", lambda p: KD | dict(ft_weight=1, hint_layer=1, warmup=0.5, warmup_optimizer=None)),
+    "ft": (
+        "FT",
+        lambda p: KD | {"ft_weight": 1, "hint_layer": 1, "warmup": 0.5, "warmup_optimizer": None},
+    ),
     "ab": ("AB", lambda p: KD | {"ab_weight": 0.003, "warmup": 0.5, **p}),
     "nst": ("NST", lambda p: KD | {"nst_weight": 1, "hint_layer": 1}),
     "sp": ("SP", lambda p: KD | {"sp_weight": 1, "hint_layer": 1}),
     "vid": ("VID", lambda p: KD | {"vid_weight": 1, "initial_variance": 5}),
     "reviewkd": ("ReviewKD", lambda p: KD | {"review_weight": 1, "max_width": 512, "ramp": 0}),
     "pkt": ("PKT", lambda p: KD | {"pkt_weight": 1}),
-    "rkd": ("RKD", lambda p: KD | dict(distance_weight=p["w_distance"], angle_weight=p["w_angle"])),
+    "rkd": (
+        "RKD",
+        lambda p: KD | {"distance_weight": p["w_distance"], "angle_weight": p["w_angle"]},
+    ),
     "cc": ("CC", lambda p: KD | {"cc_weight": 1, **p}),
     "crd": (
         "CRD",
-        lambda p: KD | dict(crd_weight=1, contrast_temperature=p["tau"], momentum=p["momentum"]),
+        lambda p: (
+            KD | {"crd_weight": 1, "contrast_temperature": p["tau"], "momentum": p["momentum"]}
+        ),
     ),
 }
 ADAPTERS = {
@@ -96,9 +112,23 @@ def build(case, labels=(0, 1), **settings):
     kind, own = METHODS[name]
     method = factory("method", {"_target_": f"shiftlab.methods.kd.{name}.{kind}"})(
         **own(case["params"]) | settings,
-        **dict(net=student, teacher=Teacher(net_returning(case, "teacher")[0]), label_weight=0),
-        **dict(objective=Objective, training_set=TrainingSet(torch.tensor(labels), 1, 1, 2, False)),
-        **dict(optimizer=None, scheduler=None, reduction="sum", trunk_lr_scale=1, steps=2, seed=0),
+        **{
+            "net": student,
+            "teacher": Teacher(net_returning(case, "teacher")[0]),
+            "label_weight": 0,
+        },
+        **{
+            "objective": Objective,
+            "training_set": TrainingSet(torch.tensor(labels), 1, 1, 2, False),
+        },
+        **{
+            "optimizer": None,
+            "scheduler": None,
+            "reduction": "sum",
+            "trunk_lr_scale": 1,
+            "steps": 2,
+            "seed": 0,
+        },
     ).double()
     prefix = ADAPTERS.get(name, "")
     weights = {prefix + key: doubles(values) for key, values in case["weights"].items()}

@@ -10,7 +10,7 @@ import wandb
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from shiftlab.tracking.wandb import choose_mode
-from tests.helpers import CLASSES, files_under
+from tests.helpers import CLASSES, files_under, write_mnist
 from tests.tracking.offline_run import offline_runs
 
 KEY = "0123456789abcdef" * 2 + "01234567"
@@ -134,3 +134,14 @@ def test_a_resumed_run_keeps_its_id_and_has_its_whole_history(project, monkeypat
         6,
         8,
     }
+
+
+def test_the_figures_of_each_group_reach_wandb(project):
+    write_mnist(project.path / "data")
+    run = project.train("method=erm", "data=cmnist", "logger=wandb")
+    (offline,), test = offline_runs(run.path), run.result["test"]
+    assert offline.summary["test/worst_group_accuracy"] == test["worst_group_accuracy"]
+    assert len(test["groups"]) == 4
+    for name, group in test["groups"].items():
+        assert offline.summary[f"test/groups/{name}/accuracy"] == group["accuracy"]
+        assert any(f"accuracy/{name}" in row for row in offline.history)

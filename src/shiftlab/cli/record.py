@@ -14,7 +14,6 @@ def blank_result(settings: Settings, run_hash: str) -> Result:
         "status": "running",
         "method": settings["method"]["name"],
         "data": data["name"],
-        "variant": data["variant"],
         "source": data["source"],
         "target": data["target"],
         "seed": settings["seed"],
@@ -66,6 +65,7 @@ def data_record(plan: Plan) -> Result:
 
     return {
         "fingerprint": plan.run.fingerprint,
+        "variant": plan.domains[plan.settings["data"]["target"]].variant,
         "classes": task.classes,
         "domains": domains,
         "learned_from": learned_from,

@@ -105,7 +105,7 @@ RULES: list[tuple[str, Callable[[Any], bool], list[str]]] = [
         [
             *("method.temperature", "method.alpha", "method.xi", "method.shake", "scheduler.start"),
             *("method.contrast_temperature", "method.initial_variance", "method.gamma"),
-            *("augment.mix.alpha", "augment.style.alpha"),
+            *("augment.mix.alpha", "augment.style.alpha", "objective.max_gradient_norm"),
         ],
     ),
     (

@@ -7,7 +7,7 @@ ADDED: dict[str, Any] = {
     "balance": None,
     "patience_from": 0.0,
     "prune": {},
-    "data": {"channels": 3, "variant": None},
+    "data": {"channels": 3},
     "augment": {"mix": None, "style": None},
     "pretrain": {"balance": None, "patience_from": 0.0, "augment": {"mix": None, "style": None}},
 }

@@ -32,7 +32,7 @@ def print_summary(folder: RunFolder, result: Result) -> None:
             "Training domains",
             {k: v for k, v in result["validation"].items() if k in result["source"]},
         )
-    if variant := result.get("variant"):
+    if variant := result["variant"]:
         stdout.print(f"Variant: {variant}.")
 
     choice = f"Selected by {selection['validator']} at step {selection['step']}"

@@ -8,7 +8,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Glob, Override
 
 from shiftlab.cli.arguments import Arguments
-from shiftlab.cli.config import composer, options, resolve
+from shiftlab.cli.config import CONF, composer, options, resolve
 from shiftlab.cli.settings import effective
 from shiftlab.cli.task_names import NoTaskError
 from shiftlab.errors import UserError
@@ -46,7 +46,12 @@ def _axes(words: list[str], arguments: Arguments) -> Axes:
 
 
 def _overrides(axes: Axes) -> list[str]:
-    return [
+    """Hydra first composes a sweep without its swept groups, and would find no `teacher` there.
+
+    So each such group is also given its first value, which the sweep's own then replace.
+    """
+    firsts = [words[0] for key, words in axes.items() if words[1:] and (CONF / key).is_dir()]
+    return firsts + [
         ",".join([first, *(word.partition("=")[2] for word in others)])
         for first, *others in axes.values()
     ]

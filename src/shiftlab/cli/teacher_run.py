@@ -59,6 +59,12 @@ class TeacherRun:
                 f"The teacher was trained on data={self.result['data']}, whose classes differ from "
                 f"those of data={dataset} in: {some(odd)}. Use the teacher's data."
             )
+        variant = self.result.get("variant")
+        if dataset == self.result["data"] and variant != target.variant:
+            raise UserError(
+                f"The teacher was trained on '{variant}', and this is '{target.variant}'. Their "
+                "domains overlap, so it may have learned the test images. Use the teacher's data."
+            )
         if self._among("labels", target.name, target.images.digest):
             raise UserError(
                 f"The teacher learned from the labels of {target.name}, so a test on it would "

@@ -92,6 +92,7 @@ class Domain:
     skipped: int = 0  # unreadable images that were left out
     folder: Path | None = None  # None for data that ships inside a package
     attributes: np.ndarray | None = None  # names of a spurious attribute's values, such as colours
+    variant: str | None = None  # which form of the dataset this is, if it has several
 
 
 class Reader(Protocol):

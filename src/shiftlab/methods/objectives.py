@@ -16,6 +16,7 @@ class Objective(nn.Module):
 
     balances_groups: ClassVar[bool] = False  # draw each group equally often
     restart: float | None = None  # the share of training after which the optimizer starts afresh
+    max_gradient_norm: float | None = None
 
     def __init__(self, *, training_set: TrainingSet) -> None:
         super().__init__()
@@ -60,8 +61,11 @@ class Penalised(Robust):
 
     restart: float
 
-    def __init__(self, *, penalty_weight: float, delay: float, **base: Any) -> None:
+    def __init__(
+        self, *, penalty_weight: float, delay: float, max_gradient_norm: float, **base: Any
+    ) -> None:
         super().__init__(**base)
+        self.max_gradient_norm = max_gradient_norm  # At such weights, plain SGD steps diverge.
         self.penalty_weight, self.restart = penalty_weight, delay
 
     def forward(self, logits: Tensor, batch: Batch, progress: float) -> Losses:

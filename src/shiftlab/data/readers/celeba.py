@@ -1,7 +1,6 @@
 """CelebA (Liu et al. 2015) in OoD-Bench's environments (Ye et al. 2022): sex predicts blondness."""
 
 import os
-import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -14,33 +13,18 @@ import numpy as np
 
 from shiftlab.console import notice
 from shiftlab.data.domain import Domain, ImageFiles
+from shiftlab.data.readers.celeba_table import GROUPS, Faces, Group, read_table
 from shiftlab.data.readers.locate import MissingDataError, find, locate
 from shiftlab.errors import UserError, some
 from shiftlab.fingerprint.content import file_digest
 from shiftlab.seeding import derive_seed
 
-Group = tuple[str, str]  # a class and an attribute
-Faces = dict[str, Group]  # by file name
 Quota = tuple[str, Group, int]  # how many images of a group a domain takes
 
 IMAGES = "img_align_celeba"
 LISTS = {"train1": "tr_env1.csv", "train2": "tr_env2.csv", "test": "te_env.csv"}
 ATTRIBUTE_FILES = "list_attr_celeba.txt", "list_attr_celeba.csv", "Anno/list_attr_celeba.txt"
 LAST_TRAINING_IMAGE = 162770  # of CelebA's own partition
-
-WIDTH = 40  # attributes per image
-# Counted from the right, since a data frame may have been saved with its index.
-BLOND, MALE = 9 - WIDTH, 20 - WIDTH
-HEADINGS = ("blond_hair", "male"), ("9", "20"), ("9.0", "20.0")  # CelebA's, or OoD-Bench's
-TRUTH = {"1": True, "1.0": True, "0": False, "0.0": False, "-1": False, "-1.0": False}
-GROUPS = {
-    (True, False): ("blond", "female"),
-    (True, True): ("blond", "male"),
-    (False, False): ("other", "female"),
-    (False, True): ("other", "male"),
-}
-FILE_NAME = re.compile(r"[0-9]+\.[A-Za-z]+")
-SEPARATORS = str.maketrans(',;"', "   ")  # No value holds one, so all dialects read alike.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +40,7 @@ class CelebABlond:
         if not (present := set(os.listdir(folder))):  # noqa: PTH208, as 200,000 Paths are slow
             raise MissingDataError(f"Found no images in {folder}.")
 
-        faces, listing = self._faces(domain)
+        faces, listing, variant = self._faces(domain)
         names = sorted(faces)  # so that a seed draws the same split however a list is sorted
         if missing := [name for name in names if name not in present]:
             raise UserError(
@@ -65,10 +49,10 @@ class CelebABlond:
             )
         labels, attributes = map(np.array, zip(*(faces[name] for name in names), strict=True))
         images = ImageFiles([folder / name for name in names])
-        return Domain(domain, images, labels, folder=folder, attributes=attributes)
+        return Domain(domain, images, labels, folder=folder, attributes=attributes, variant=variant)
 
-    def _faces(self, domain: str) -> tuple[Faces, Path]:
-        """A domain's images, and the file that they come from."""
+    def _faces(self, domain: str) -> tuple[Faces, Path, str]:
+        """A domain's images, the file that they come from, and the variant that this makes."""
         base = Path(self.root).expanduser().absolute()
         found = {
             name: path
@@ -77,7 +61,8 @@ class CelebABlond:
         }
         if len(found) == len(LISTS):
             paths = tuple(found.values())
-            return _listed(paths, tuple(map(file_digest, paths)))[domain], found[domain]
+            faces = _listed(paths, tuple(map(file_digest, paths)))[domain]
+            return faces, found[domain], "CelebA-Blond from OoD-Bench's lists"
         if found:
             absent = " and ".join(file for name, file in LISTS.items() if name not in found)
             raise UserError(
@@ -85,7 +70,8 @@ class CelebABlond:
                 "or remove all of the lists to draw the environments from CelebA's attributes."
             )
         if table := find(base, self._candidates(*ATTRIBUTE_FILES)):
-            return _drawn(base, table, file_digest(table), tuple(self._quotas()))[domain], table
+            faces = _drawn(base, table, file_digest(table), tuple(self._quotas()))[domain]
+            return faces, table, "CelebA-Blond redrawn from CelebA's attributes"
         usual = base / self.folders[0]
         raise UserError(
             f"Found CelebA's images but no labels. Put OoD-Bench's {', '.join(LISTS.values())} in "
@@ -110,7 +96,7 @@ class CelebABlond:
 # Each domain is read by itself but depends on the others. The digests only key these caches.
 @lru_cache(maxsize=1)
 def _listed(paths: tuple[Path, ...], digests: tuple[str, ...]) -> dict[str, Faces]:
-    lists = [_read_table(path) for path in paths]
+    lists = [read_table(path) for path in paths]
     for (first, its), (second, others) in combinations(zip(paths, lists, strict=True), 2):
         if shared := sorted(its.keys() & others.keys()):
             raise UserError(
@@ -122,7 +108,7 @@ def _listed(paths: tuple[Path, ...], digests: tuple[str, ...]) -> dict[str, Face
 
 @lru_cache(maxsize=1)
 def _drawn(root: Path, path: Path, digest: str, quotas: tuple[Quota, ...]) -> dict[str, Faces]:
-    faces = _read_table(path)
+    faces = read_table(path)
     pools: dict[tuple[bool, Group], list[str]] = defaultdict(list)
     # Shuffled by name alone: were a seed involved, a teacher could have seen a later run's test.
     for name in sorted(faces, key=lambda name: derive_seed("celeba", name)):
@@ -151,36 +137,3 @@ def _drawn(root: Path, path: Path, digest: str, quotas: tuple[Quota, ...]) -> di
 def _fetch_hint(root: Path) -> str:
     command = f"shiftlab data download celeba_blond --root {shlex.quote(str(root))}"
     return f"To fetch the lists, run: {command}"
-
-
-def _read_table(path: Path) -> Faces:
-    """A line of headings, then a file name and its attributes on each line."""
-    lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-    split = (line.translate(SEPARATORS).split() for line in lines)
-    rows = ((number, cells) for number, cells in enumerate(split, start=1) if cells)
-    _skip_headings(path, rows)
-    faces: Faces = {}
-    for number, cells in rows:
-        name = cells[-WIDTH - 1] if len(cells) in (WIDTH + 1, WIDTH + 2) else ""
-        if not (FILE_NAME.fullmatch(name) and cells[BLOND] in TRUTH and cells[MALE] in TRUTH):
-            raise UserError(
-                f"{path}, line {number}: expected a name such as 000001.jpg and {WIDTH} attributes "
-                f"that are 1, 0 or -1, found {len(cells)} values: {lines[number - 1][:200]!r}."
-            )
-        if name in faces:
-            raise UserError(f"{path}, line {number}: {name} is listed twice. Remove one line.")
-        faces[name] = GROUPS[TRUTH[cells[BLOND]], TRUTH[cells[MALE]]]
-    if not faces:
-        raise UserError(f"{path} lists no images. Replace it with a complete copy.")
-    return faces
-
-
-def _skip_headings(path: Path, rows: Iterator[tuple[int, list[str]]]) -> None:
-    """Also a count or a title above them. They must show that no column has moved."""
-    headings = next((cells for _, cells in rows if len(cells) >= WIDTH), None)
-    if not headings or (headings[BLOND].casefold(), headings[MALE].casefold()) not in HEADINGS:
-        raise UserError(
-            f"{path} lacks a line of {WIDTH} headings above its images: CelebA's attributes "
-            "(Blond_Hair 10th, Male 21st) or OoD-Bench's numbers 0 to 39. "
-            "Restore the original columns, and save it as UTF-8."
-        )

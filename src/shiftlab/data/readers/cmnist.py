@@ -35,4 +35,12 @@ class ColoredMNIST:
         images = np.zeros((len(rows), 14, 14, 3), dtype=np.uint8)  # Nets never read the blue.
         images[np.arange(len(rows)), :, :, colour] = pixels[rows, ::2, ::2]
         labels = CLASSES[y.astype(int)]
-        return Domain(domain, ImageArray(images), labels, folder=folder, attributes=COLOURS[colour])
+        variant = f"Colored MNIST as in OoD-Bench, {len(digits):,} images of 2×14×14"
+        return Domain(
+            domain,
+            ImageArray(images),
+            labels,
+            folder=folder,
+            attributes=COLOURS[colour],
+            variant=variant,
+        )

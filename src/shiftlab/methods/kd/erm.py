@@ -2,6 +2,8 @@ from collections.abc import Callable
 from typing import Any
 
 from torch import Tensor
+from torch.nn.utils import clip_grad_norm_
+from torch.optim import Optimizer
 
 from shiftlab.methods.base import Method
 from shiftlab.methods.objectives import Objective
@@ -32,3 +34,7 @@ class ERM(Method):
         restart, step = self.objective.restart, self.current_step
         if restart is not None and self.progress(step - 1) <= restart < self.progress(step):
             self.trainer.optimizers[-1].state.clear()
+
+    def on_before_optimizer_step(self, optimizer: Optimizer) -> None:
+        if self.objective.max_gradient_norm and self.current_step > self.warmup_steps:
+            clip_grad_norm_(self.parameters(), self.objective.max_gradient_norm)

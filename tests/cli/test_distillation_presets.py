@@ -1,0 +1,71 @@
+import re
+import shlex
+
+import pytest
+
+from shiftlab.cli.arguments import parse_arguments
+from shiftlab.cli.config import options, register_resolvers
+from shiftlab.cli.main import main
+from shiftlab.cli.sweeps import plan_sweeps
+from shiftlab.data.datamodule import validation_steps
+from tests.helpers import REPOSITORY, write_mnist
+
+PRESETS = {
+    "pacs": "pacs",
+    "officehome": "officehome",
+    "domainnet": "domainnet",
+    "celeba": "celeba_blond",
+    "cmnist": "cmnist",
+}
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_a_preset_has_the_papers_settings(project, preset):
+    config = project.config(f"experiment=paper_kd_{preset}", "seed=2")
+    data, teacher = config["data"], config["pretrain"]
+    weights, size = ("_digits", 14) if preset == "cmnist" else (".tv_in1k", 224)
+    assert (data["name"], data["image_size"], data["split_seed"]) == (PRESETS[preset], size, 2)
+    assert config["model"]["name"] == f"resnet18{weights}"
+    assert config["teacher"]["name"] == f"resnet50{weights}"
+    assert (config["method"]["name"], data["batch_size"], teacher["batch_size"]) == ("kd", 16, 32)
+    for stage, rate in ((config, 2e-3), (teacher, 1e-3)):
+        assert (stage["optimizer"]["_target_"], stage["optimizer"]["lr"]) == (
+            "torch.optim.SGD",
+            rate,
+        )
+        stops = validation_steps(stage["steps"], stage["validations"])
+        assert stops == [1000, 2000, 3000, 4000, *range(5000, 10001, 100)]
+
+
+@pytest.mark.parametrize(("method", "steps"), [("fitnet", 10000), ("ab", 13000), ("ft", 13000)])
+def test_a_warm_up_adds_to_the_presets_steps(project, method, steps):
+    config = project.config("experiment=paper_kd_pacs", f"method={method}")
+    assert config["steps"] == steps
+    assert steps * (1 - config["method"]["warmup"]) == pytest.approx(10000, abs=10)
+
+
+@pytest.mark.parametrize(("method", "steps", "stop"), [("kd", 100, 71), ("ab", 130, 101)])
+def test_a_preset_stops_at_the_first_stale_score_past_seven_tenths(project, method, steps, stop):
+    write_mnist(project.path / "data")
+    words = f"train experiment=paper_kd_cmnist method={method} steps={steps} optimizer.lr=0 out=run"
+    words += " model=mlp teacher=mlp pretrain.steps=1 logger=none trainer=cpu"
+    assert main(words.split()) == 0
+    assert project.run("run").result["steps_trained"] == stop
+
+
+def test_the_manuals_command_for_each_table_composes():
+    page = (REPOSITORY / "docs" / "protocols.md").read_text(encoding="utf-8").replace("\\\n", "")
+    commands = re.findall(r"^shiftlab train (.*paper_kd_.*)", page, re.MULTILINE)
+    register_resolvers()
+    sweeps = [plan_sweeps(parse_arguments(shlex.split(words))) for words in commands]
+    assert [len(each) for each in sweeps] == [5, 1, 5, 1, 1]
+
+
+def test_a_manipulation_is_one_augmentation_or_one_pruning(project):
+    names = options("manipulation")
+    assert len(names) == 12
+    for name in names:
+        choice = name.replace("prune_", "prune=") if "prune" in name else f"augment={name}"
+        assert project.config("method=kd", f"manipulation={name}") == project.config(
+            "method=kd", choice
+        )
