@@ -94,11 +94,12 @@ def test_a_cached_teacher_runs_once_per_image_and_teaches_like_a_live_one(
         return prepare(trunk, x)
 
     monkeypatch.setattr(Trunk, "prepare", counted)
-    words = command(method, "teacher.run=teacher validations=1 steps=2 optimizer.lr=1e-3")
+    words = command(method, "teacher.run=teacher validations=1 steps=4 optimizer.lr=1e-3")
+    words.append("trainer.precision=32-true")  # A live teacher would round to bf16.
     cached = project.train(*words)
     assert sum(counts) == 90
     live = project.train(*words, "teacher_cache_gb=0")
-    assert sum(counts) >= 90 + 2 * 16
+    assert sum(counts) >= 90 + 4 * 16
     torch.testing.assert_close(cached.weights, live.weights, rtol=1e-4, atol=1e-6)
 
 
