@@ -43,6 +43,12 @@ data: # A recipe may set these.
 
 augment: {mix: null, style: null} # Besides `transform`, on a batch and inside the net.
 
+# What an adaptation keeps of each checkpoint, so that validators can score it afterwards.
+outputs:
+  max_rows: 5000 # of each split; 0 keeps nothing
+  features: false # also the features, and src_train
+keep_weights: true # A search's trials keep none: the winner is trained again.
+
 # The source-only model or the teacher.
 pretrain:
   steps: ???

@@ -10,7 +10,8 @@ from shiftlab.cli.augment import build_augment, build_mix, build_style
 from shiftlab.cli.instantiate import factory, find_target
 from shiftlab.cli.plan import Stage
 from shiftlab.cli.settings import Settings, changes_images
-from shiftlab.data.batches import Balance, Requests
+from shiftlab.cli.validators import build_validators
+from shiftlab.data.batches import Balance, EvalBatches, Requests, Split
 from shiftlab.data.datamodule import ShiftDataModule, validation_steps
 from shiftlab.data.inputs import OpenInputs, net_inputs, teacher_inputs
 from shiftlab.data.sampling import steps_per_epoch
@@ -28,8 +29,8 @@ from shiftlab.preprocessing import Preprocessing
 from shiftlab.seeding import derive_seed
 from shiftlab.training.best_model import SelectionRule
 from shiftlab.training.fit import Training
+from shiftlab.training.stored_outputs import Keeping
 from shiftlab.types import TrainingSet
-from shiftlab.validators.base import Validator
 
 
 def assemble(
@@ -42,29 +43,36 @@ def assemble(
     target_labels: TargetLabels | None = None,
 ) -> Training:
     settings, data = stage.settings, stage.settings["data"]
+    frozen = settings["model"]["frozen"]
     if source_only:
-        net = deepcopy(source_only).at_feature_layer(settings["model"]["feature_layer"])
+        shared: dict[int, Any] = {id(source_only.trunk): source_only.trunk} if frozen else {}
+        net = deepcopy(source_only, shared).at_feature_layer(settings["model"]["feature_layer"])
     else:
         net = new_net(stage, settings["model"]["pretrained"])
-    frozen = settings["model"]["frozen"]
     trained = net.without_trunk() if frozen else net
     # Apart from the method, which may change the net as it is built.
     start = Supervised(net=deepcopy(trained), **_shared(settings)) if source_only else None
     method = build_method(stage, trained, teacher)
     validators = build_validators(settings, target_labels)
 
+    inputs = net_inputs(net, frozen, device)
+    eval_size = 1024 if frozen else eval_batch_size(data["image_size"], device)
+    keeping = _keeping(stage, inputs, eval_size)
+    validated = {split for validator in validators for split in validator.reads}
+    if keeping:
+        validated |= {"target_train", "src_train"} if keeping.features else {"target_train"}
     datamodule = ShiftDataModule(
         task=stage.task,
-        inputs=net_inputs(net, frozen, device),
+        inputs=inputs,
         teacher_inputs=_teacher_inputs(stage, method, device),
         adaptation=_requests(method) if isinstance(method, AdaptationModule) else None,
-        validated={split for validator in validators for split in validator.reads},
+        validated=validated,
         sampler=find_target("protocol.sampler", settings["protocol"]["sampler"]),
         balance=_balance(settings, method),
         augment=build_augment(settings),
         mix=build_mix(stage),
         batch_size=data["batch_size"],
-        eval_batch_size=1024 if frozen else eval_batch_size(data["image_size"], device),
+        eval_batch_size=eval_size,
         stops=validation_steps(settings["steps"], settings["validations"], method.warmup_steps),
         seed=settings["seed"],
         workers=data["workers"],
@@ -85,6 +93,9 @@ def assemble(
             settings["patience_from"],
         ),
         trainer_options=settings["trainer"],
+        keeping=keeping,
+        # Without outputs, only the weights can be tested.
+        keep_weights=settings.get("keep_weights", True) or not keeping,
     )
 
 
@@ -126,26 +137,6 @@ def build_method(stage: Stage, net: Net, teacher: Net | None) -> Method:
     make = factory("method", settings["method"], without=("name",))
     seed_torch(derive_seed(settings["seed"], "method"))
     return make(net=net, **given)
-
-
-def build_validators(settings: Settings, labels: TargetLabels | None) -> list[Validator]:
-    """The selector, then those that are only recorded."""
-    selector = settings["validator"]
-    recorded = {name: node for name, node in settings["recorded"].items() if node}
-    nodes = {selector["name"]: selector}
-    nodes |= {name: node for name, node in recorded.items() if name not in nodes}
-    validators = []
-    for name, node in nodes.items():
-        make = factory("validator", node, without=("name", "source_threshold", "reads_source"))
-        kind = find_target("validator", node)
-        if labels is None and "target_train" in kind.reads:
-            raise UserError(
-                f"pretrain.validator cannot be {name}: that stage sees no target image."
-            )
-        if labels and kind.uses_target_labels:
-            make = partial(make, target_labels=torch.from_numpy(labels.train))
-        validators.append(make(name=name))
-    return validators
 
 
 def _shared(settings: Settings) -> dict[str, Any]:
@@ -193,3 +184,12 @@ def _teacher_inputs(stage: Stage, method: Method, device: torch.device) -> OpenI
         return None
     limit = stage.settings["teacher_cache_gb"]
     return teacher_inputs(method.teacher.tap, stage.task.src_train, limit, device)
+
+
+def _keeping(stage: Stage, inputs: OpenInputs, batch_size: int) -> Keeping | None:
+    task, settings = stage.task, stage.settings
+    if not task.test or settings["family"] != "adaptation" or not settings["outputs"]["max_rows"]:
+        return None
+    is_apart = task.test[0].digest != task.target_train[0].digest
+    test = EvalBatches("target_train", Split(task.test, inputs), batch_size) if is_apart else None
+    return Keeping(**settings["outputs"], test=test)

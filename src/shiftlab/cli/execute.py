@@ -20,7 +20,7 @@ from shiftlab.models.files import load_model
 from shiftlab.models.net import Net
 from shiftlab.runs.environment import environment
 from shiftlab.tracking.base import TrackedRun, Tracker
-from shiftlab.training.fit import fit
+from shiftlab.training.fit import Fitted, fit
 from shiftlab.training.scoring import Reuse, predict, scores
 from shiftlab.training.trainer import find_device
 from shiftlab.validators.accuracy import micro_accuracy
@@ -29,23 +29,25 @@ from shiftlab.validators.accuracy import micro_accuracy
 class Execution:
     """Building one finds the user's mistakes, before anything trains or any folder is made."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, rehearsed: bool = False) -> None:
         self.plan = plan
         self.device = find_device(plan.settings["trainer"])
         self.environment = environment(self.device)
         self.tracker: Tracker = factory("logger", plan.settings["logger"])()
         self.given_teacher = load_model(plan.teacher_run.folder.model) if plan.teacher_run else None
-        rehearse(plan, self.given_teacher)
+        if not rehearsed:
+            rehearse(plan, self.given_teacher)
         confirm_imported_code()
 
     def run(self, tracked: TrackedRun) -> dict[str, Any]:
         """Returns the entries of result.json that training decides."""
         logger = self.tracker.start(tracked)
         baseline = self._baseline()
-        outcome = self._train(baseline, logger)
+        fitted = self._train(baseline, logger)
+        outcome = fitted.outcome
         if self.plan.teacher_run and self.plan.teacher_run.uses_target_labels:
             outcome["selection"]["uses_target_labels"] = True
-        return outcome | self._test(baseline)
+        return outcome | self._test(baseline, fitted)
 
     def _baseline(self) -> Net | None:
         plan = self.plan
@@ -72,13 +74,12 @@ class Execution:
         name = teacher.architecture.trunk
         say(f"The teacher, {name}, scores {accuracy:.1%} on source validation.")
 
-    def _train(self, baseline: Net | None, logger: Logger | None) -> dict[str, Any]:
+    def _train(self, baseline: Net | None, logger: Logger | None) -> Fitted:
         plan, settings = self.plan, self.plan.settings
         if plan.role == "result" and settings["validator"] == settings["pretrain"]["validator"]:
             assert plan.pretraining
-            return train_as_run(
-                plan.pretraining, self.device, plan.folder, logger, settings["force"]
-            )
+            stage, force = plan.pretraining, settings["force"]
+            return Fitted(train_as_run(stage, self.device, plan.folder, logger, force), None)
         run = pruned_run(plan, self.device)
         training = assemble(
             run,
@@ -89,16 +90,18 @@ class Execution:
             target_labels=plan.target_labels,
         )
         kept = {part.domain: len(part.rows) for part in run.task.src_train}
-        return fit(training, plan.folder, logger) | {
-            "pruned_to": kept if settings["prune"] else None
-        }
+        fitted = fit(training, plan.folder, logger, plan.target_labels)
+        fitted.outcome["pruned_to"] = kept if settings["prune"] else None
+        return fitted
 
-    def _test(self, baseline: Net | None) -> dict[str, Any]:
-        """Scores the saved file. Only this and the oracle read target labels."""
+    def _test(self, baseline: Net | None, fitted: Fitted) -> dict[str, Any]:
+        """Scores the saved file, if there is one."""
         plan, task = self.plan, self.plan.run.task
         labels, frozen = torch.from_numpy(plan.target_labels.test), plan.settings["model"]["frozen"]
-        net = load_model(plan.folder.model)
-        predictions = predict(net, task.test, self.device, "domain" if frozen else "nothing")
+        predictions = fitted.test_predictions
+        if plan.settings["keep_weights"] or predictions is None:
+            net = load_model(plan.folder.model)
+            predictions = predict(net, task.test, self.device, "domain" if frozen else "nothing")
         self.tracker.plot_confusion(predictions, labels, task.classes)
         groups = plan.target_labels.test_groups
         test = scores(predictions, labels, groups)

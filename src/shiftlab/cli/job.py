@@ -86,6 +86,8 @@ def _run(plan: Plan, execution: "Execution", sweep: str | None) -> Result:
         result["seconds"] = round(result["seconds"] + time.perf_counter() - started, 2)
         folder.write_result(result)
         execution.tracker.finish(succeeded=result["status"] == "ok")
+        if result["status"] in ("ok", "diverged"):
+            folder.tidy(settings["keep_weights"])
     return result
 
 

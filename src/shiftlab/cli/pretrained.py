@@ -1,5 +1,7 @@
 """The source-only model and the teacher: trained on demand, and cached for later runs."""
 
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -21,11 +23,17 @@ def pretrained_net(stage: Stage, device: torch.device, label: str) -> Net:
     with cache.lock():
         if not cache.finished_result():
             try:
-                outcome = fit(assemble(stage, device, label=label), cache)
+                outcome = fit(assemble(stage, device, label=label), cache).outcome
             except DivergedError as error:
                 raise DivergedError(f"In {label}, which pretrain.* configures: {error}") from error
             _publish(stage, outcome)
-        return load_model(cache.model)
+        return _loaded(cache.model, cache.model.stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=1)
+def _loaded(path: Path, changed: int) -> Net:
+    """A sweep's jobs share it, so nothing may train it in place."""
+    return load_model(path)
 
 
 def train_as_run(
@@ -40,7 +48,9 @@ def train_as_run(
             folder.copy_training_from(cache)
             replay(folder.history, logger)
             return cached["outcome"]
-        outcome = fit(assemble(stage, device, label="the source-only model"), folder, logger)
+        outcome = fit(
+            assemble(stage, device, label="the source-only model"), folder, logger
+        ).outcome
         if not cached:
             cache.copy_training_from(folder)
             _publish(stage, outcome)

@@ -28,6 +28,7 @@ def blank_result(settings: Settings, run_hash: str) -> Result:
         "protocol": settings["protocol"]["name"],
         "model": settings["model"]["name"],
         "split_seed": data["split_seed"],
+        "keeps_weights": settings["keep_weights"],
         "hash": run_hash,
         "tracking_id": uuid.uuid4().hex[:16],
     }

@@ -6,13 +6,13 @@ import torch
 
 from shiftlab.cli.assemble import (
     build_method,
-    build_validators,
     new_net,
     preprocessing,
 )
 from shiftlab.cli.augment import build_augment, build_mix
 from shiftlab.cli.instantiate import factory
 from shiftlab.cli.plan import Plan, Stage
+from shiftlab.cli.validators import build_validators
 from shiftlab.console import notice
 from shiftlab.data.pixels import Augment, Pixels
 from shiftlab.errors import UserError

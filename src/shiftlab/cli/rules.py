@@ -38,7 +38,7 @@ RULES: list[tuple[str, Callable[[Any], bool], list[str]]] = [
     (
         "a whole number from 0 up",
         lambda value: type(value) is int and value >= 0,
-        ["seed", "data.split_seed", "data.workers", "method.exponent"],
+        ["seed", "outputs.max_rows", "data.split_seed", "data.workers", "method.exponent"],
     ),
     (
         "a whole number from 1 up",
@@ -150,7 +150,7 @@ RULES: list[tuple[str, Callable[[Any], bool], list[str]]] = [
         "true or false",
         lambda value: type(value) is bool,
         [
-            "force",
+            *("force", "keep_weights", "outputs.features"),
             "frozen",
             "data.skip_unreadable",
             "model.frozen",

@@ -7,6 +7,8 @@ ADDED: dict[str, Any] = {
     "balance": None,
     "patience_from": 0.0,
     "prune": {},
+    "outputs": {"max_rows": 5000, "features": False},
+    "keep_weights": True,
     "data": {"channels": 3},
     "augment": {"mix": None, "style": None},
     "pretrain": {"balance": None, "patience_from": 0.0, "augment": {"mix": None, "style": None}},

@@ -21,14 +21,18 @@ class TeacherRun:
     @classmethod
     def open(cls, path: str) -> Self:
         folder = RunFolder(Path(path).expanduser())
-        if result := folder.finished_result():
+        if (result := folder.finished_result()) and folder.model.is_file():
             return cls(folder, result)
         if not folder.path.exists():
             problem = "does not exist"
         elif not (result := folder.read_result()):
             problem = "is not a run folder"
         elif result["status"] == "ok":
-            problem = f"has lost its {folder.model.name}"
+            problem = (
+                f"has lost its {folder.model.name}"
+                if result.get("keeps_weights", True)
+                else "kept no weights"
+            )
         else:
             problem = f"is a run whose status is '{result['status']}'"
         raise UserError(f"teacher.run={path} {problem}. Give the folder of a finished run.")

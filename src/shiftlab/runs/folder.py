@@ -26,6 +26,8 @@ class RunFolder:
         self.history = path / "history.csv"
         self.model = path / "model.safetensors"
         self.checkpoint = path / "last.ckpt"
+        self.outputs = path / "outputs.safetensors"
+        self.candidates = path / ".candidates"  # every checkpoint's weights, until one is chosen
 
     def lock(self) -> AbstractContextManager[None]:
         return locked(self.path / ".lock")
@@ -50,7 +52,15 @@ class RunFolder:
 
     def finished_result(self) -> Result | None:
         result = self.read_result()
-        return result if result and result["status"] == "ok" and self.model.is_file() else None
+        if not result or result["status"] != "ok":
+            return None
+        return result if self.model.is_file() or not result.get("keeps_weights", True) else None
+
+    def tidy(self, keep_weights: bool) -> None:
+        """Remove what only a resume needs, once the result says that none will come."""
+        shutil.rmtree(self.candidates, ignore_errors=True)
+        if not keep_weights:
+            self.checkpoint.unlink(missing_ok=True)
 
     def holds_other_files(self) -> bool:
         """Whether it is in use for something that is not a run."""

@@ -1,10 +1,14 @@
 import math
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+import torch
 from pytorch_lightning import Callback, Trainer
 
+from shiftlab.errors import UserError
 from shiftlab.models.files import snapshot
+from shiftlab.storage import replacing
 from shiftlab.training.history import History
 from shiftlab.validators.base import Validator
 from shiftlab.validators.selection import select
@@ -40,13 +44,7 @@ class BestModel(Callback):
             floor = self.rule.source_threshold * accuracies[0]
             scores[0] = scores[0] if self.rule.source_only_may_win else math.nan
         if select(scores, accuracies, floor) == len(rows) - 1:
-            net = module.predictor()
-            self.best = {
-                "step": module.current_step,
-                "score": scores[-1],
-                "architecture": net.architecture.to_dict(),
-                "weights": snapshot(net),
-            }
+            self.best = {"step": module.current_step, "score": scores[-1], **_model_of(module)}
         self._stop_if_stale(trainer, module)
 
     def _stop_if_stale(self, trainer: Trainer, module: Any) -> None:
@@ -64,3 +62,25 @@ class BestModel(Callback):
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self.best = state_dict
+
+
+class EveryModel(Callback):
+    """For a selector that decides only at the end: each checkpoint's weights, on disk."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def on_validation_end(self, trainer: Trainer, module: Any) -> None:
+        with replacing(self.folder / f"{module.current_step}.pt") as partial:
+            torch.save(_model_of(module), partial)
+
+    def load(self, step: int) -> dict[str, Any]:
+        path = self.folder / f"{step}.pt"
+        if not path.exists():
+            raise UserError(f"The weights of step {step} are gone. Train again with force=true.")
+        return torch.load(path, weights_only=True)
+
+
+def _model_of(module: Any) -> dict[str, Any]:
+    net = module.predictor()
+    return {"architecture": net.architecture.to_dict(), "weights": snapshot(net)}

@@ -5,23 +5,26 @@ from dataclasses import dataclass
 from typing import Any
 
 from pytorch_lightning.loggers import Logger
-from torch import nn
+from torch import Tensor, nn
 
 from shiftlab.data.datamodule import ShiftDataModule
-from shiftlab.data.task import Task
+from shiftlab.data.task import TargetLabels, Task
 from shiftlab.errors import ShiftlabError
 from shiftlab.hardware import fastest_precision
 from shiftlab.methods.base import Method
 from shiftlab.models.files import save_model, snapshot
 from shiftlab.models.net import Architecture
 from shiftlab.runs.folder import RunFolder
-from shiftlab.training.best_model import BestModel, SelectionRule
+from shiftlab.runs.stored import StoredRun
+from shiftlab.training.best_model import BestModel, EveryModel, SelectionRule
 from shiftlab.training.checkpointing import LastCheckpoint
 from shiftlab.training.history import History, Row
 from shiftlab.training.progress import StepProgress, TrainClock
+from shiftlab.training.stored_outputs import Keeping, StoredOutputs
 from shiftlab.training.trainer import find_device, make_trainer, quiet_lightning
 from shiftlab.validators.base import Validator
 from shiftlab.validators.outputs import OutputCollector
+from shiftlab.validators.pool import Pool, PoolValidator
 
 
 @dataclass(frozen=True)
@@ -33,51 +36,88 @@ class Training:
     source_only: Method | None  # the start of an adaptation, which is the candidate at step 0
     frozen_trunk: nn.Module | None  # kept out of the method, so that checkpoints stay small
     selector: Validator
-    validators: Sequence[Validator]  # all of them, the selector included
+    validators: Sequence[Validator]  # all of them, the selector and any guide included
     rule: SelectionRule
     trainer_options: dict[str, Any]
+    keeping: Keeping | None
+    keep_weights: bool
 
 
-def fit(training: Training, folder: RunFolder, logger: Logger | None = None) -> dict[str, Any]:
-    """Write the folder's history, checkpoint and model. Returns what result.json says of them."""
+@dataclass(frozen=True)
+class Fitted:
+    outcome: dict[str, Any]  # what result.json says of the training
+    test_predictions: Tensor | None  # of the selected checkpoint, if outputs were kept
+
+
+def fit(
+    training: Training,
+    folder: RunFolder,
+    logger: Logger | None = None,
+    target_labels: TargetLabels | None = None,
+) -> Fitted:
+    """Write the folder's history, checkpoint, outputs and model."""
     options = _with_precision(training.trainer_options, training.method)
-    collector = OutputCollector(training.task, any(v.reads_features for v in training.validators))
+    selector, keeping = training.selector, training.keeping
+    features = any(v.reads_features for v in training.validators)
+    collector = OutputCollector(training.task, features or bool(keeping and keeping.features))
     history = History(folder.history, collector, options["log_every_n_steps"])
-    kept = BestModel(history, training.selector, training.rule)
-    clock = TrainClock()
+    afterwards = isinstance(selector, PoolValidator)
+    guide = selector.guide if isinstance(selector, PoolValidator) else selector
+    kept, clock = BestModel(history, guide, training.rule), TrainClock()
+    stored = StoredOutputs(collector, keeping) if keeping else None
+    every = EveryModel(folder.candidates) if afterwards and training.keep_weights else None
     callbacks = [
-        *(clock, collector, *training.validators, history, kept),
+        *(clock, collector, *training.validators, stored, history, kept, every),
         *(StepProgress(training.label), LastCheckpoint(folder.checkpoint)),
     ]
 
     resume_from = folder.checkpoint if folder.checkpoint.exists() else None
     with quiet_lightning():
-        trainer = make_trainer(options, len(training.data.stops), callbacks, logger)
+        trainer = make_trainer(
+            options, len(training.data.stops), [*filter(None, callbacks)], logger
+        )
         if training.source_only and not resume_from:
             trainer.validate(training.source_only, training.data, verbose=False)
         trainer.fit(training.method.train(), training.data, ckpt_path=resume_from)
-    if not kept.best:
-        raise ShiftlabError(f"{training.selector.name} found no eligible checkpoint.")
-
-    weights = kept.best["weights"]
-    if training.frozen_trunk is not None:
-        weights = weights | snapshot(nn.ModuleDict({"trunk": training.frozen_trunk}))
     history.write()
-    save_model(folder.model, Architecture.from_dict(kept.best["architecture"]), weights)
+    if stored and target_labels:
+        stored.write(folder.outputs, target_labels)
+
+    best = _chosen_afterwards(training, folder) if afterwards else kept.best
+    if not best:
+        raise ShiftlabError(f"{selector.name} found no eligible checkpoint.")
+    if training.keep_weights:
+        _save(every.load(best["step"]) if every else best, training, folder)
     selection = {
-        "validator": training.selector.name,
-        "uses_target_labels": training.selector.uses_target_labels,
-        "step": kept.best["step"],
-        "score": kept.best["score"],
+        "validator": selector.name,
+        "uses_target_labels": selector.uses_target_labels,
+        "step": best["step"],
+        "score": best["score"],
     }
-    return {
+    outcome = {
         "selection": selection,
-        "validation": _accuracies_at(kept.best["step"], history.rows),
+        "validation": _accuracies_at(best["step"], history.rows),
         "oracle": _oracle_pick(history.rows),
         "steps_trained": training.method.current_step,
+        "warmup_steps": training.method.warmup_steps,
         "train_seconds": round(clock.seconds, 2),
         "precision": trainer.precision,
     }
+    index = [row["step"] for row in history.rows].index(best["step"])
+    return Fitted(outcome, stored.test_predictions(index) if stored else None)
+
+
+def _chosen_afterwards(training: Training, folder: RunFolder) -> dict[str, Any]:
+    pool = Pool.of([StoredRun(folder, folder.read_result() or {})])
+    choice = pool.select(training.selector, training.rule.source_threshold)
+    return {"step": int(pool.table["step"].iat[choice[0]]), "score": choice[1]} if choice else {}
+
+
+def _save(best: dict[str, Any], training: Training, folder: RunFolder) -> None:
+    weights = best["weights"]
+    if training.frozen_trunk is not None:
+        weights = weights | snapshot(nn.ModuleDict({"trunk": training.frozen_trunk}))
+    save_model(folder.model, Architecture.from_dict(best["architecture"]), weights)
 
 
 def _accuracies_at(step: int, rows: list[Row]) -> Row:

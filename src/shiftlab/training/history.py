@@ -18,6 +18,7 @@ from shiftlab.validators.accuracy import accuracy_by_group
 from shiftlab.validators.outputs import OutputCollector
 
 Row = dict[str, float]
+SCORES = "validator/", "signal/"  # A signal is an input of a validator that scores afterwards.
 
 
 class History(Callback):
@@ -46,9 +47,7 @@ class History(Callback):
 
     def on_validation_end(self, trainer: Trainer, module: Any) -> None:
         metrics = trainer.callback_metrics
-        scores = {
-            key: metrics[key].item() for key in sorted(metrics) if key.startswith("validator/")
-        }
+        scores = {key: metrics[key].item() for key in sorted(metrics) if key.startswith(SCORES)}
         scores |= self._source_accuracies()
         self.rows.append({"step": module.current_step} | _means(self.terms) | scores)
         self.terms.clear()

@@ -10,8 +10,10 @@ from shiftlab.validators.outputs import Checkpoint, OutputCollector
 class Validator(Callback):
     """Logs `validator/<name>` at every validation. Higher is better, and NaN never wins."""
 
-    reads: ClassVar[tuple[SplitName, ...]] = ()
-    reads_features: ClassVar[bool] = False
+    # An instance may set these from its settings.
+    reads: tuple[SplitName, ...] = ()
+    reads_features = False
+    runs_model: ClassVar[bool] = False  # through `Checkpoint.live`, so it cannot score afterwards
     # Only a validator that says so is given `target_labels`, and a run that it selects is marked.
     uses_target_labels: ClassVar[bool] = False
 
@@ -20,6 +22,9 @@ class Validator(Callback):
 
     def score(self, checkpoint: Checkpoint) -> float:
         raise NotImplementedError
+
+    def logged(self, checkpoint: Checkpoint) -> dict[str, float]:
+        return {self.key: self.score(checkpoint)}
 
     @property
     def key(self) -> str:
@@ -32,5 +37,6 @@ class Validator(Callback):
     def on_validation_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
         callbacks = trainer.callbacks  # type: ignore[attr-defined]
         collector = next(each for each in callbacks if isinstance(each, OutputCollector))
-        score = torch.tensor(self.score(collector.checkpoint), dtype=torch.float64)
-        module.log(self.key, score, logger=False)  # The history sends it on, with the batch count.
+        for key, value in self.logged(collector.checkpoint).items():
+            # The history sends it on, with the batch count.
+            module.log(key, torch.tensor(value, dtype=torch.float64), logger=False)

@@ -34,6 +34,7 @@ class Checkpoint:
 
     step: int
     splits: dict[SplitName, SplitOutputs]
+    class_weights: Tensor | None = None  # of the last linear layer, of shape (C, D)
 
 
 class OutputCollector(Callback):

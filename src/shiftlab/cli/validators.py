@@ -1,0 +1,62 @@
+"""From validators' settings to the callbacks."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+
+from shiftlab.cli.instantiate import factory, find_target
+from shiftlab.cli.settings import Settings
+from shiftlab.data.task import TargetLabels
+from shiftlab.errors import UserError
+from shiftlab.validators.base import Validator
+from shiftlab.validators.pool import PoolValidator
+
+# The selection rule and the planning read these.
+NOT_ARGUMENTS = "source_threshold", "reads_source"
+
+
+def build_validators(settings: Settings, labels: TargetLabels | None) -> list[Validator]:
+    """The selector, then those that are only recorded."""
+    selector = settings["validator"]
+    recorded = {name: node for name, node in settings["recorded"].items() if node}
+    nodes = {selector["name"]: selector}
+    nodes |= {name: node for name, node in recorded.items() if name not in nodes}
+    known = labels.train if labels else None
+    validators = [build_validator(node | {"name": name}, known) for name, node in nodes.items()]
+    if isinstance(first := validators[0], PoolValidator):
+        if settings.get("family") != "adaptation" or not settings["outputs"]["max_rows"]:
+            raise UserError(
+                f"{first.name} compares checkpoints' kept outputs, so it needs an adaptation run "
+                "with outputs.max_rows above 0."
+            )
+        validators = [first, first.guide, *(v for v in validators[1:] if v.key != first.guide.key)]
+    for validator in validators:
+        if labels is None and "target_train" in validator.reads:
+            raise UserError(
+                f"pretrain.validator cannot be {validator.name}: that stage sees no target image."
+            )
+    return validators
+
+
+def build_validator(node: Settings, labels: np.ndarray | None = None) -> Validator:
+    """`labels` are those of the target rows that it will score, for one that may use them."""
+    inner = {key: _inner(value, labels) for key, value in node.items() if _holds_validators(value)}
+    make = factory("validator", node, without=("name", *NOT_ARGUMENTS, *inner))
+    if find_target("validator", node).uses_target_labels:
+        make = partial(make, target_labels=torch.tensor([] if labels is None else labels))
+    return make(name=node["name"], **inner)
+
+
+def _holds_validators(value: Any) -> bool:
+    """As `guide` does, or a mapping of names to validators."""
+    return isinstance(value, dict) and (
+        "source_threshold" in value or any(map(_holds_validators, value.values()))
+    )
+
+
+def _inner(node: Settings, labels: np.ndarray | None) -> Any:
+    if "source_threshold" in node:
+        return build_validator(node, labels)
+    return {name: build_validator(each, labels) for name, each in node.items() if each}

@@ -1,0 +1,46 @@
+"""Reading back what runs and searches stored."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import yaml
+from safetensors import SafetensorError, safe_open
+
+from shiftlab.errors import UserError
+from shiftlab.runs.folder import Result, RunFolder
+
+
+@dataclass(eq=False)
+class StoredRun:
+    folder: RunFolder
+    result: Result
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        return yaml.safe_load(self.folder.config.read_bytes())
+
+    @cached_property
+    def history(self) -> pd.DataFrame:
+        return pd.read_csv(self.folder.history, float_precision="round_trip")
+
+    @cached_property
+    def output_names(self) -> set[str]:
+        """Empty for a run that kept no outputs."""
+        if not self.folder.outputs.is_file():
+            return set()
+        with self._outputs() as file:
+            return set(file.keys())
+
+    def output(self, name: str, checkpoint: int | None = None) -> np.ndarray:
+        """An array of outputs.safetensors, or its part for one row of the history."""
+        with self._outputs() as file:
+            return file.get_tensor(name) if checkpoint is None else file.get_slice(name)[checkpoint]
+
+    def _outputs(self) -> Any:
+        try:
+            return safe_open(self.folder.outputs, "np")
+        except SafetensorError as error:
+            raise UserError(f"{self.folder.outputs} is damaged ({error}).") from error
