@@ -49,6 +49,17 @@ outputs:
   features: false # also the features, and src_train
 keep_weights: true # A search's trials keep none: the winner is trained again.
 
+# For `shiftlab search`. Each method adds blocks of ranges here.
+search:
+  methods: [im, mcc, bnm, im_dann] # unless method= names some; `all` is each one that can run
+  validator: consensus # unless validator= names one
+  trials: 8 # per method
+  try_defaults: true # as the first trial
+  sampler: random # or tpe
+  reruns: 0 # of each method's best settings, with new seeds
+  workers: 1
+  start_from: null # a search whose best DANN settings each x-DANN takes; by default this one
+
 # The source-only model or the teacher.
 pretrain:
   steps: ???

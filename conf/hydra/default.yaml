@@ -47,5 +47,6 @@ help:
       --dry-run          list the jobs, and which of them are done
       --config-dir DIR   add the groups, and the Python modules, in DIR
       --config-path RUN  start from the config that a run saved
+      --settings SEARCH  start from the best settings that a search saved
       --cfg job          print every setting; add --resolve for the final values
       --hydra-help       Hydra's other options

@@ -8,3 +8,6 @@ pretrain:
   role: teacher
 method:
   name: ${hydra:runtime.choices.method}
+search:
+  methods: null # the one that is chosen
+  validator: null # the usual one, on the training domains

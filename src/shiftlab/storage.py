@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -47,6 +47,18 @@ def locked(path: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+@contextmanager
+def claimed(path: Path, wait: bool = False) -> Iterator[bool]:
+    """Yield whether this process now holds the lock file `path`."""
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(path, blocking=wait))
+            is_held = True
+        except Timeout:
+            is_held = False
+        yield is_held
 
 
 def cache_root() -> Path:

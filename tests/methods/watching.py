@@ -63,7 +63,7 @@ def logged_terms(run):
 
 def assert_searches_its_own_settings(run):
     config = OmegaConf.to_container(OmegaConf.load(run.path / "config.yaml"))
-    spaces = [flatten(space) for space in config["search"].values() if space]
+    spaces = [flatten(space) for space in config["search"].values() if isinstance(space, dict)]
     searched = {key.rpartition(".")[0] for space in spaces for key in space}
     assert searched
     assert searched <= set(flatten(config))

@@ -1,14 +1,18 @@
 """From the words that the user typed to words that Hydra reads the same way."""
 
 import argparse
+import json
 import os.path
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
+import yaml
 from hydra.core.override_parser.types import Quote, QuotedString
 
-PATH_KEYS = "out", "log_dir", "data.root", "teacher.run"
+from shiftlab.errors import UserError
+
+PATH_KEYS = "out", "log_dir", "data.root", "teacher.run", "search.start_from"
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ def parse_arguments(words: list[str]) -> Arguments:
     parser.add_argument("--dry-run", action="store_true")
     parser.add_argument("--config-dir", "-cd", type=_folder)
     parser.add_argument("--config-path", "-cp", type=_folder)
+    parser.add_argument("--settings", type=_folder)
     known, rest = parser.parse_known_args(words)
 
     overrides: list[str] = []
@@ -42,11 +47,36 @@ def parse_arguments(words: list[str]) -> Arguments:
             flags.append(word)
         else:
             overrides.append(_with_quoted_path(_as_hydra_spells_it(word), known.multirun))
+    if saved := vars(known).pop("settings"):
+        given = set(map(key_of, overrides))
+        overrides = [
+            word for word in _saved_overrides(saved) if key_of(word) not in given
+        ] + overrides
     keys = {override.partition("=")[0] for override in overrides}
     for stage in ("", "pretrain."):  # Epochs that the user gives replace the recipe's steps.
         if f"{stage}epochs" in keys and f"{stage}steps" not in keys:
             overrides.append(f"{stage}steps=null")
     return Arguments(overrides, flags, **vars(known))
+
+
+def key_of(override: str) -> str:
+    return override.lstrip("+~").partition("=")[0]
+
+
+def as_override(key: str, value: object) -> str:
+    return f"{key}={quoted(value) if isinstance(value, str) else json.dumps(value)}"
+
+
+def _saved_overrides(path: Path) -> list[str]:
+    """From a search's best.yaml, or its folder."""
+    path = path / "best.yaml" if path.is_dir() else path
+    try:
+        words = yaml.safe_load(path.read_bytes())
+    except (OSError, yaml.YAMLError) as error:
+        raise UserError(f"Cannot read the settings in {path}: {error}") from error
+    if not isinstance(words, list) or not all(isinstance(word, str) for word in words):
+        raise UserError(f"{path} must be a list of overrides, with lines such as '- method=mcc'.")
+    return [_with_quoted_path(_as_hydra_spells_it(word), multirun=False) for word in words]
 
 
 def quoted(text: str) -> str:

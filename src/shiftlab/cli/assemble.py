@@ -94,8 +94,7 @@ def assemble(
         ),
         trainer_options=settings["trainer"],
         keeping=keeping,
-        # Without outputs, only the weights can be tested.
-        keep_weights=settings.get("keep_weights", True) or not keeping,
+        keep_weights=settings.get("keep_weights", True),
     )
 
 

@@ -1,5 +1,7 @@
 """Carrying out a plan: pretrain, train and test."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import torch
@@ -11,6 +13,7 @@ from shiftlab.cli.plan import Plan
 from shiftlab.cli.pretrained import pretrained_net, train_as_run
 from shiftlab.cli.prune import pruned_run
 from shiftlab.cli.rehearsal import rehearse
+from shiftlab.cli.reverse import reverse_score
 from shiftlab.cli.settings import changes_images
 from shiftlab.console import say
 from shiftlab.data.task import labels_of
@@ -90,6 +93,7 @@ class Execution:
             target_labels=plan.target_labels,
         )
         kept = {part.domain: len(part.rows) for part in run.task.src_train}
+        training = replace(training, reverse=partial(reverse_score, plan, self.device))
         fitted = fit(training, plan.folder, logger, plan.target_labels)
         fitted.outcome["pruned_to"] = kept if settings["prune"] else None
         return fitted

@@ -4,7 +4,7 @@ import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from omegaconf import OmegaConf
 
@@ -12,6 +12,7 @@ from shiftlab.cli.plan import Plan, earlier_result, make_plan, run_folder, run_n
 from shiftlab.cli.record import blank_result, data_record
 from shiftlab.cli.settings import Settings, decisive, flatten
 from shiftlab.console import say
+from shiftlab.data.domain import Domain
 from shiftlab.errors import DivergedError, ShiftlabError
 from shiftlab.fingerprint.content import digest
 from shiftlab.runs.folder import Result, RunFolder
@@ -23,20 +24,26 @@ if TYPE_CHECKING:
 DIVERGENCE_REMEDY = "Lower the learning rate or the loss weights."
 
 
-def run_job(settings: Settings, sweep: str | None) -> tuple[RunFolder, Result]:
-    with _refusal_recorded(settings, sweep):
-        plan = make_plan(settings)
+def run_job(
+    settings: Settings,
+    sweep: str | None,
+    domains: dict[str, Domain] | None = None,
+    trial: dict[str, Any] | None = None,
+) -> tuple[RunFolder, Result]:
+    """A search gives the domains that it has read, and says what the run is to it."""
+    with _refusal_recorded(settings, sweep, trial):
+        plan = make_plan(settings, domains)
     if result := _settled(plan):
         return plan.folder, result
 
-    with _refusal_recorded(settings, sweep):
+    with _refusal_recorded(settings, sweep, trial):
         from shiftlab.cli.execute import Execution  # imports torch, which takes seconds
 
-        execution = Execution(plan)
+        execution = Execution(plan, rehearsed=domains is not None)
     _refusal_place(settings)[1].remove_refusal()
     with plan.folder.lock():
         # Again, since another process may have run it meanwhile.
-        return plan.folder, _settled(plan) or _run(plan, execution, sweep)
+        return plan.folder, _settled(plan) or _run(plan, execution, sweep, trial)
 
 
 def _settled(plan: Plan) -> Result | None:
@@ -51,11 +58,13 @@ def _settled(plan: Plan) -> Result | None:
     return result
 
 
-def _run(plan: Plan, execution: "Execution", sweep: str | None) -> Result:
+def _run(
+    plan: Plan, execution: "Execution", sweep: str | None, trial: dict[str, Any] | None
+) -> Result:
     from shiftlab.tracking.base import TrackedRun
 
     folder, settings, started = plan.folder, plan.settings, time.perf_counter()
-    result = blank_result(settings, plan.run.hash)
+    result = blank_result(settings, plan.run.hash, trial)
     result |= data_record(plan) | execution.environment
     if settings["force"]:
         folder.checkpoint.unlink(missing_ok=True)  # The model stays until the new one is whole.
@@ -63,7 +72,9 @@ def _run(plan: Plan, execution: "Execution", sweep: str | None) -> Result:
         result |= {key: earlier[key] for key in ("tracking_id", "seconds")}
     _begin(folder, result, settings)
 
-    name = f"{run_name(settings)}/seed{settings['seed']}"
+    name = f"{run_name(settings)}/seed{settings['seed']}" + (
+        f"/trial{trial['number']}" if trial else ""
+    )
     try:
         result |= execution.run(
             TrackedRun(result["tracking_id"], name, folder.path, sweep, settings)
@@ -92,7 +103,9 @@ def _run(plan: Plan, execution: "Execution", sweep: str | None) -> Result:
 
 
 @contextmanager
-def _refusal_recorded(settings: Settings, sweep: str | None) -> Iterator[None]:
+def _refusal_recorded(
+    settings: Settings, sweep: str | None, trial: dict[str, Any] | None
+) -> Iterator[None]:
     """A sweep's job that cannot start still leaves a result, so that a report can count it."""
     try:
         yield
@@ -100,7 +113,7 @@ def _refusal_recorded(settings: Settings, sweep: str | None) -> Iterator[None]:
         run_hash, folder = _refusal_place(settings)
         if sweep and not folder.path.exists():
             with folder.lock():
-                _begin(folder, blank_result(settings, run_hash) | _failure(error), settings)
+                _begin(folder, blank_result(settings, run_hash, trial) | _failure(error), settings)
         raise
 
 

@@ -13,6 +13,7 @@ from shiftlab.errors import ShiftlabError, unknown_name
 
 COMMANDS = {
     "train": "adapt or distil a model; takes Hydra overrides such as method=dann",
+    "search": "try many settings, and choose one model without target labels",
     "data": "list, check or download datasets, and download pretrained weights",
 }
 

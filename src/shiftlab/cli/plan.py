@@ -61,7 +61,8 @@ class Plan:
         return self.settings["pretrain"]["role"]
 
 
-def make_plan(settings: Settings) -> Plan:
+def make_plan(settings: Settings, read: dict[str, Domain] | None = None) -> Plan:
+    """`read` keeps the domains from one call to the next, for the many runs of a search."""
     settings = deepcopy(settings)
     data, role = settings["data"], settings["pretrain"]["role"]
     teacher_run = None
@@ -69,7 +70,9 @@ def make_plan(settings: Settings) -> Plan:
         teacher_run = TeacherRun.open(path)
         teacher_run.impose_split_seed(data)
 
-    domains = {name: read_domain(data, name) for name in (*data["source"], data["target"])}
+    domains = {} if read is None else read
+    for name in (*data["source"], data["target"]):
+        domains[name] = domains.get(name) or read_domain(data, name)
     task, labels = build_task(
         [domains[name] for name in data["source"]],
         domains[data["target"]],

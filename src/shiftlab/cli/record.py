@@ -8,7 +8,7 @@ from shiftlab.cli.settings import Settings, adapts
 from shiftlab.runs.folder import Result
 
 
-def blank_result(settings: Settings, run_hash: str) -> Result:
+def blank_result(settings: Settings, run_hash: str, trial: dict[str, Any] | None = None) -> Result:
     data = settings["data"]
     return {
         "status": "running",
@@ -29,6 +29,7 @@ def blank_result(settings: Settings, run_hash: str) -> Result:
         "model": settings["model"]["name"],
         "split_seed": data["split_seed"],
         "keeps_weights": settings["keep_weights"],
+        "trial": trial,
         "hash": run_hash,
         "tracking_id": uuid.uuid4().hex[:16],
     }

@@ -38,13 +38,21 @@ RULES: list[tuple[str, Callable[[Any], bool], list[str]]] = [
     (
         "a whole number from 0 up",
         lambda value: type(value) is int and value >= 0,
-        ["seed", "outputs.max_rows", "data.split_seed", "data.workers", "method.exponent"],
+        [
+            "seed",
+            "search.reruns",
+            "outputs.max_rows",
+            "data.split_seed",
+            "data.workers",
+            "method.exponent",
+        ],
     ),
     (
         "a whole number from 1 up",
         _is_count,
         [
             *("method.negatives", "method.order", "method.max_width", "prune.probe.count"),
+            *("search.trials", "search.workers"),
             *("batch_size", "data.batch_size", "data.image_size", "critic.width"),
             *("method.trunk_steps", "method.neighbours", "method.projections", "method.rounds"),
             *(
@@ -84,6 +92,7 @@ RULES: list[tuple[str, Callable[[Any], bool], list[str]]] = [
         ["method.hint_layer"],
     ),
     ("null, classes or groups", lambda value: value in (None, "classes", "groups"), ["balance"]),
+    ("random or tpe", lambda value: value in ("random", "tpe"), ["search.sampler"]),
     ("1, 2 or 3", lambda value: _is_count(value) and value <= 3, ["data.channels"]),
     ("from 0 to below 1", lambda value: _is_share(value) and value < 1, ["method.warmup"]),
     (
@@ -150,7 +159,7 @@ RULES: list[tuple[str, Callable[[Any], bool], list[str]]] = [
         "true or false",
         lambda value: type(value) is bool,
         [
-            *("force", "keep_weights", "outputs.features"),
+            *("force", "keep_weights", "outputs.features", "search.try_defaults"),
             "frozen",
             "data.skip_unreadable",
             "model.frozen",

@@ -58,6 +58,12 @@ def effective(config: Settings) -> Settings:
         settings["teacher"].pop("feature_layer", None)
     if role is None or settings.get("teacher", {}).get("run"):
         settings["pretrain"] = {"role": role}
+    if (
+        settings["family"] != "adaptation"
+        or role == "result"
+        or not settings["outputs"]["max_rows"]
+    ):
+        settings["keep_weights"] = True  # Without kept outputs, only the weights can be tested.
     _settle_augment(settings)
     return settings
 

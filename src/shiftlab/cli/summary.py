@@ -47,3 +47,16 @@ def print_summary(folder: RunFolder, result: Result) -> None:
 def _print_each(title: str, accuracies: dict[str, float]) -> None:
     if accuracies:
         stdout.print(f"{title}: {', '.join(f'{k} {v:.1%}' for k, v in accuracies.items())}.")
+
+
+def print_search_summary(folder: RunFolder, result: Result) -> None:
+    search = result["search"]
+    table = Table("method", "its best trial", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table.add_column("step", justify="right")
+    for name, best in search["best"].items():
+        table.add_row(name, best["trial"], str(best["step"]))
+    lost = f"; {search['diverged']} runs diverged" if search["diverged"] else ""
+    stdout.print(f"\n{search['trials']} trials of each method{lost}.")
+    stdout.print(table)
+    stdout.print(f"Selected among all: {search['selected']}, with its settings in best.yaml.")
+    print_summary(folder, result)

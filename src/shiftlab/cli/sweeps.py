@@ -6,6 +6,7 @@ from itertools import permutations, product
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Glob, Override
+from omegaconf import DictConfig
 
 from shiftlab.cli.arguments import Arguments
 from shiftlab.cli.config import CONF, composer, options, resolve
@@ -22,14 +23,14 @@ def plan_sweeps(arguments: Arguments) -> list[Arguments]:
     all_tasks = ALL_TASKS in arguments.overrides
     if not (arguments.multirun or all_tasks):
         return [arguments]
-    axes = _axes([word for word in arguments.overrides if word != ALL_TASKS], arguments)
+    axes = axes_of([word for word in arguments.overrides if word != ALL_TASKS], arguments)
     sweeps = _with_all_tasks(axes, arguments) if all_tasks else [axes]
     for sweep in sweeps:
         _try_each_value(sweep, arguments)
     return [replace(arguments, overrides=_overrides(sweep), multirun=True) for sweep in sweeps]
 
 
-def _axes(words: list[str], arguments: Arguments) -> Axes:
+def axes_of(words: list[str], arguments: Arguments) -> Axes:
     def spelled_out(override: Override) -> list[str]:
         key, value = override.get_key_element(), override.value()
         if isinstance(value, Glob):  # Hydra's own would also match the shared bases.
@@ -57,6 +58,13 @@ def _overrides(axes: Axes) -> list[str]:
     ]
 
 
+def tasks_of(config: DictConfig) -> list[str]:
+    domains = list(config.data.domains)
+    if config.family == "adaptation":
+        return [f"{source}-to-{target}" for source, target in permutations(domains, 2)]
+    return list(config.data.held_out or domains)
+
+
 def _with_all_tasks(axes: Axes, arguments: Arguments) -> list[Axes]:
     deciding = [key for key in ("experiment", "data") if key in axes]
     sweeps = []
@@ -65,10 +73,7 @@ def _with_all_tasks(axes: Axes, arguments: Arguments) -> list[Axes]:
             methods: dict[tuple[str, ...], list[str]] = defaultdict(list)
             for method in axes.get("method", [""]):
                 config = compose([*chosen, *filter(None, [method])])
-                domains = list(config.data.domains)
-                pairs = [f"{source}-to-{target}" for source, target in permutations(domains, 2)]
-                held_out = config.data.held_out or domains
-                methods[tuple(pairs if config.family == "adaptation" else held_out)].append(method)
+                methods[tuple(tasks_of(config))].append(method)
             for tasks, words in methods.items():
                 sweep = axes | {key: [word] for key, word in zip(deciding, chosen, strict=True)}
                 sweep |= {"method": words} if "method" in axes else {}

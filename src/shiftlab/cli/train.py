@@ -1,7 +1,6 @@
 """`shiftlab train`: hands the overrides to Hydra, which calls a job once per configuration."""
 
 import os
-import signal
 import sys
 import tempfile
 import traceback
@@ -22,6 +21,7 @@ from shiftlab.cli.job import run_job
 from shiftlab.cli.mistakes import check_choices, explain
 from shiftlab.cli.plan import earlier_result, make_plan
 from shiftlab.cli.settings import Settings, effective, was_overruled
+from shiftlab.cli.signals import exit_code, exiting_on_sigterm
 from shiftlab.cli.summary import print_summary
 from shiftlab.cli.sweeps import plan_sweeps
 from shiftlab.cli.task_names import NoTaskError
@@ -51,9 +51,7 @@ def main(words: list[str]) -> int:
         complain("Some jobs of the sweep failed, as shown above. The others were not affected.")
         return 1
     except SystemExit as exit:
-        if isinstance(exit.__context__, KeyboardInterrupt):  # Lightning turns Ctrl-C into exit(1).
-            return 130
-        return int(exit.code or 0)
+        return exit_code(exit)
     except HydraException as error:
         raise explain(error, arguments) from error
 
@@ -93,15 +91,13 @@ def _launch(arguments: Arguments) -> bool:
 def _call_hydra(job: Callable[[DictConfig], None], arguments: Arguments) -> bool:
     os.environ["HYDRA_FULL_ERROR"] = "1"  # or Hydra prints errors itself, with a traceback
     argv, sys.argv = sys.argv, ["shiftlab train", *arguments.for_hydra()]
-    # Lightning alone would answer SIGTERM with exit code 0.
-    handler = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        hydra.main(str(CONF), "config", version_base="1.3")(job)()
+        with exiting_on_sigterm():
+            hydra.main(str(CONF), "config", version_base="1.3")(job)()
     except JobFailedError:
         return False
     finally:
         sys.argv = argv
-        signal.signal(signal.SIGTERM, handler)
     return True
 
 

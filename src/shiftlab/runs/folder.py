@@ -27,7 +27,7 @@ class RunFolder:
         self.model = path / "model.safetensors"
         self.checkpoint = path / "last.ckpt"
         self.outputs = path / "outputs.safetensors"
-        self.candidates = path / ".candidates"  # every checkpoint's weights, until one is chosen
+        self.scratch = path / ".scratch"  # what is needed only until the run ends
 
     def lock(self) -> AbstractContextManager[None]:
         return locked(self.path / ".lock")
@@ -58,7 +58,7 @@ class RunFolder:
 
     def tidy(self, keep_weights: bool) -> None:
         """Remove what only a resume needs, once the result says that none will come."""
-        shutil.rmtree(self.candidates, ignore_errors=True)
+        shutil.rmtree(self.scratch, ignore_errors=True)
         if not keep_weights:
             self.checkpoint.unlink(missing_ok=True)
 

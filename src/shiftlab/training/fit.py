@@ -1,9 +1,10 @@
 """Train or resume, and save the selected model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from pytorch_lightning import Trainer
 from pytorch_lightning.loggers import Logger
 from torch import Tensor, nn
 
@@ -25,6 +26,7 @@ from shiftlab.training.trainer import find_device, make_trainer, quiet_lightning
 from shiftlab.validators.base import Validator
 from shiftlab.validators.outputs import OutputCollector
 from shiftlab.validators.pool import Pool, PoolValidator
+from shiftlab.validators.reverse import Reverse
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class Training:
     trainer_options: dict[str, Any]
     keeping: Keeping | None
     keep_weights: bool
+    # From a checkpoint's target predictions, and whether it is adapted, to its reverse validation.
+    reverse: Callable[[Tensor, bool], float] | None = None
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,7 @@ def fit(
     guide = selector.guide if isinstance(selector, PoolValidator) else selector
     kept, clock = BestModel(history, guide, training.rule), TrainClock()
     stored = StoredOutputs(collector, keeping) if keeping else None
-    every = EveryModel(folder.candidates) if afterwards and training.keep_weights else None
+    every = EveryModel(folder.scratch) if afterwards and training.keep_weights else None
     callbacks = [
         *(clock, collector, *training.validators, stored, history, kept, every),
         *(StepProgress(training.label), LastCheckpoint(folder.checkpoint)),
@@ -82,6 +86,7 @@ def fit(
     history.write()
     if stored and target_labels:
         stored.write(folder.outputs, target_labels)
+        _validate_in_reverse(training, folder, history, stored, trainer)
 
     best = _chosen_afterwards(training, folder) if afterwards else kept.best
     if not best:
@@ -107,8 +112,23 @@ def fit(
     return Fitted(outcome, stored.test_predictions(index) if stored else None)
 
 
+def _own_pool(folder: RunFolder) -> Pool:
+    return Pool.of([StoredRun(folder, folder.read_result() or {})])
+
+
+def _validate_in_reverse(
+    training: Training, folder: RunFolder, history: History, stored: StoredOutputs, trainer: Trainer
+) -> None:
+    for validator in training.validators:
+        if isinstance(validator, Reverse) and training.reverse:
+            for index in validator.candidates(_own_pool(folder), training.rule.source_threshold):
+                adapted = history.rows[index]["step"] > 0
+                score = training.reverse(stored.target_predictions(index), adapted)
+                history.amend(trainer, index, {validator.key: score})
+
+
 def _chosen_afterwards(training: Training, folder: RunFolder) -> dict[str, Any]:
-    pool = Pool.of([StoredRun(folder, folder.read_result() or {})])
+    pool = _own_pool(folder)
     choice = pool.select(training.selector, training.rule.source_threshold)
     return {"step": int(pool.table["step"].iat[choice[0]]), "score": choice[1]} if choice else {}
 

@@ -54,6 +54,11 @@ class History(Callback):
         _log(trainer, scores, module.current_step)
         self.write()
 
+    def amend(self, trainer: Trainer, index: int, scores: Row) -> None:
+        self.rows[index] |= scores
+        _log(trainer, scores, int(self.rows[index]["step"]))
+        self.write()
+
     def read_terms(self, trainer: Trainer, module: Method) -> None:
         unread, module.unread_terms = module.unread_terms, []
         if not unread:

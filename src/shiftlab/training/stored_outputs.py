@@ -54,6 +54,9 @@ class StoredOutputs(Callback):
         self.series["on_target"].append(on_target.int())
         self.series["on_test"].append(self._on_test(trainer, module, on_target).int())
 
+    def target_predictions(self, checkpoint: int) -> Tensor:
+        return self.series["on_target"][checkpoint].long()
+
     def test_predictions(self, checkpoint: int) -> Tensor:
         return self.series["on_test"][checkpoint].long()
 

@@ -7,3 +7,14 @@ class Last(Validator):
 
     def score(self, checkpoint: Checkpoint) -> float:
         return checkpoint.step
+
+
+class AtStep(Validator):
+    """Selects a given step, for a search that trains its winner again."""
+
+    def __init__(self, *, name: str, step: int) -> None:
+        super().__init__(name=name)
+        self.step = step
+
+    def score(self, checkpoint: Checkpoint) -> float:
+        return -abs(checkpoint.step - self.step)

@@ -1,0 +1,22 @@
+"""How a command ends when it is told to."""
+
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def exiting_on_sigterm() -> Iterator[None]:
+    """Lightning alone would answer SIGTERM with exit code 0."""
+    handler = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, handler)
+
+
+def exit_code(exit: SystemExit) -> int:
+    if isinstance(exit.__context__, KeyboardInterrupt):  # Lightning turns Ctrl-C into exit(1).
+        return 130
+    return int(exit.code or 0)

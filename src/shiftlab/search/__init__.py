@@ -1,0 +1,1 @@
+"""Sampling settings, and the study that workers share."""
