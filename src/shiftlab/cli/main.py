@@ -14,6 +14,7 @@ from shiftlab.errors import ShiftlabError, unknown_name
 COMMANDS = {
     "train": "adapt or distil a model; takes Hydra overrides such as method=dann",
     "search": "try many settings, and choose one model without target labels",
+    "report": "turn folders of runs and searches into tables, plots and one page",
     "data": "list, check or download datasets, and download pretrained weights",
 }
 

@@ -1,0 +1,74 @@
+"""`shiftlab report`: its options. The work is imported late, so that help comes at once."""
+
+import argparse
+from pathlib import Path
+
+from shiftlab.console import notice, stdout
+from shiftlab.errors import UserError
+from shiftlab.reports.output import check_destination, write_files
+
+
+def main(words: list[str]) -> int:
+    arguments = _parse(words)
+    try:
+        check_destination(arguments.out)
+        _report(arguments.folders, arguments.out, arguments.validators, arguments.config_dir)
+    except OSError as error:
+        raise UserError(str(error)) from error
+    return 0
+
+
+def _report(folders: list[Path], out: Path, asked: list[str], config_dir: Path | None) -> None:
+    from shiftlab.cli.report_validators import check_names, judges
+
+    check_names(asked, config_dir)
+
+    from shiftlab.cli.saved_configs import completed
+    from shiftlab.cli.settings import decisive
+    from shiftlab.reports.budgets import restore_epochs
+    from shiftlab.reports.contents import build_report
+    from shiftlab.reports.discovery import find_runs
+    from shiftlab.reports.page import render
+    from shiftlab.reports.pools import read_truths
+
+    found = find_runs(folders, lambda config: decisive(completed(config)))
+    restore_epochs(found.runs)
+    truths = read_truths(found)
+    report = build_report(found, truths, judges(list(truths), asked, config_dir))
+    write_files(out, render(report))
+    for note in report.notes:
+        notice(note)
+    stdout.print(f"Runs: {', '.join(f'{n} {status}' for status, n in report.counts.items())}.")
+    stdout.print(f"Report: {out / 'index.html'}")
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
+    def path(text: str) -> Path:
+        return Path(text).expanduser()
+
+    parser = argparse.ArgumentParser(
+        prog="shiftlab report",
+        description="Write index.html, and each of its tables as CSV, Markdown and LaTeX.",
+    )
+    parser.add_argument(
+        "folders", nargs="+", type=path, metavar="FOLDER", help="with runs or searches below it"
+    )
+    parser.add_argument(
+        "--out",
+        type=path,
+        default=Path("report"),
+        metavar="DIR",
+        help="a new folder, or an earlier report; default: report",
+    )
+    parser.add_argument(
+        "--validator",
+        action="append",
+        default=[],
+        dest="validators",
+        metavar="NAME",
+        help="also score this one, from the runs' kept outputs; may be repeated",
+    )
+    parser.add_argument(
+        "--config-dir", type=path, metavar="DIR", help="holds your own validator/NAME.yaml and code"
+    )
+    return parser.parse_intermixed_args(words)

@@ -1,0 +1,69 @@
+"""The pools of one dataset, model and protocol, with what the validators made of them."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from shiftlab.reports.discovery import Task
+from shiftlab.reports.document import ORACLE_NOTE, marked
+from shiftlab.reports.judging import DEFAULT, DEFAULT_SELECTOR, Verdicts
+from shiftlab.reports.papers import ADAPTATION
+from shiftlab.reports.pools import Contest
+
+
+@dataclass
+class Group:
+    data: str
+    protocol: str
+    model: str
+    setting: str
+    contests: list[Contest]
+    verdicts: Verdicts
+
+    @property
+    def title(self) -> str:
+        return f"{self.data}, {self.model} under {self.protocol} {self.setting}".strip()
+
+    @property
+    def name(self) -> str:
+        return f"{self.data}-{self.model}-{self.protocol}"
+
+    @property
+    def follows_paper(self) -> bool:
+        return self.protocol == ADAPTATION
+
+    @cached_property
+    def tasks(self) -> list[Task]:
+        return sorted({contest.task for contest in self.contests})
+
+    @cached_property
+    def gaps(self) -> pd.DataFrame:
+        """With a column `task`, and the default selector once."""
+        gaps, keys = self.verdicts.gaps, ["data", "protocol", "model", "setting"]
+        own = (gaps[keys] == [getattr(self, key) for key in keys]).all(axis=1)
+        gaps = gaps[own & (gaps["validator"] != DEFAULT)]
+        return gaps.assign(task=gaps["source"] + " → " + gaps["target"])
+
+    @cached_property
+    def validators(self) -> list[str]:
+        """The default first. The oracle is what they are measured against."""
+        names = set(self.gaps["validator"]) - {"oracle"}
+        return sorted(names, key=lambda name: (name != DEFAULT_SELECTOR, name))
+
+    @property
+    def notes(self) -> list[str]:
+        judges = self.verdicts.judges
+        return [ORACLE_NOTE] * any(judges[name].uses_labels for name in self.validators)
+
+    def shown(self, validator: str) -> str:
+        name = f"{DEFAULT} ({validator})" if validator == DEFAULT_SELECTOR else validator
+        return marked(name, self.verdicts.judges[validator].uses_labels)
+
+
+def groups(contests: list[Contest], verdicts: Verdicts) -> list[Group]:
+    members = defaultdict(list)
+    for contest in contests:
+        members[contest.group].append(contest)
+    return [Group(*key, own, verdicts) for key, own in sorted(members.items())]

@@ -1,0 +1,192 @@
+"""Every validator's scores and picks on every pool."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shiftlab.console import progress
+from shiftlab.errors import UserError
+from shiftlab.reports.discovery import explained
+from shiftlab.reports.pools import Contest
+from shiftlab.validators.base import Validator
+from shiftlab.validators.pool import Pool, PoolValidator
+
+DEFAULT_SELECTOR = "consensus"
+DEFAULT = "default"  # its second name in gaps.csv
+THRESHOLD = 0.98
+GLOBAL = "all"  # the method of a pick among all methods
+COLUMNS = (
+    *("data", "source", "target", "scenario", "threshold", "method", "validator"),
+    *("selected", "best", "gap", "uses_target_labels", "protocol", "model", "setting", "seed"),
+    *("candidates", "selected_method", "selected_step", "selected_run"),
+)
+
+
+@dataclass(frozen=True)
+class Judge:
+    name: str
+    uses_labels: bool = False
+    # Takes a protocol and the kept rows' labels. Without it, only recorded scores are known.
+    build: Callable[[str, np.ndarray | None], Validator] | None = None
+    asked: bool = False  # by the user, who must hear why it has no scores
+
+
+class Recorded(Validator):
+    runs_model = True  # so that a pool never asks it for a score
+
+
+@dataclass
+class Verdicts:
+    judges: dict[str, Judge]
+    gaps: pd.DataFrame
+    scores: dict[Contest, pd.DataFrame]  # a column per validator, a row per candidate
+    notes: list[str] = field(default_factory=list)
+
+
+def judge_all(contests: list[Contest], judges: Sequence[Judge]) -> Verdicts:
+    records: list[dict[str, Any]] = []
+    scores = {contest: pd.DataFrame(index=contest.pool.table.index) for contest in contests}
+    notes = []
+    with progress("Scoring pools", len(judges) * len(contests)) as done:
+        # Those that were asked for come first, so that a mistake shows before the long work.
+        for number, judge in enumerate(sorted(judges, key=lambda judge: not judge.asked)):
+            validator_for, problems = _provider(judge, contests), Counter[str]()
+            for count, contest in enumerate(contests, start=number * len(contests)):
+                done(count)
+                try:
+                    own, picks, problem = _judge(validator_for(contest), contest, judge)
+                except Exception as error:  # One pool's damaged file leaves the others sound.
+                    own, picks, problem = None, [], f"failed ({explained(error)})"
+                if own is not None:
+                    scores[contest][judge.name] = own
+                    records += picks
+                problems.update(filter(None, [problem]))
+            told = [
+                f"{judge.name}, in {n} of {len(contests)} pools: {p}." for p, n in problems.items()
+            ]
+            if judge.asked and not any(judge.name in each for each in scores.values()):
+                none = f"{judge.name} needs finished adaptation runs whose target has labels."
+                raise UserError(f"Cannot score {' '.join(told) or none}")
+            notes += told
+
+    gaps = pd.DataFrame(records, columns=list(COLUMNS))
+    default = gaps[gaps["validator"] == DEFAULT_SELECTOR].assign(validator=DEFAULT)
+    gaps = pd.concat([gaps, default]).sort_values(list(COLUMNS[:7]), ignore_index=True)
+    by_name = {judge.name: judge for judge in judges}
+    return Verdicts(by_name, gaps.astype({"selected_step": "Int64"}), scores, notes)
+
+
+def _provider(judge: Judge, contests: list[Contest]) -> Callable[[Contest], Validator]:
+    if (build := judge.build) is None:
+        return lambda _: Recorded(name=judge.name)
+    # Now, since a mistake in its settings is no fault of one pool.
+    built = {name: build(name, None) for name in {c.runs[0].protocol for c in contests}}
+
+    @cache
+    def fitted(protocol: str, target: str) -> Validator:
+        # A task with the same target domain would leak its labels.
+        others = [c for c in contests if c.runs[0].protocol == protocol and c.task.target != target]
+        return built[protocol].fitted_on([c.pool for c in others])  # type: ignore[attr-defined]
+
+    def provide(contest: Contest) -> Validator:
+        protocol = contest.runs[0].protocol
+        if hasattr(built[protocol], "fitted_on"):
+            return fitted(protocol, contest.task.target)
+        if judge.uses_labels and _kept(contest):
+            return build(protocol, contest.pool.target_labels())
+        return built[protocol]
+
+    return provide
+
+
+def _judge(
+    validator: Validator, contest: Contest, judge: Judge
+) -> tuple[np.ndarray | None, list[dict[str, Any]], str | None]:
+    """The scores, the picks, and what the reader should know of them."""
+    pool = contest.pool
+    if isinstance(validator, PoolValidator) and not _kept(contest):
+        return None, [], "the runs kept no outputs"
+    scores = pool.scores(validator)
+    if not np.isfinite(scores).any():
+        if validator.key in pool.table:
+            return scores, list(_picks(validator, scores, contest, judge)), None
+        return None, [], _lack(validator, contest) if judge.build else None
+
+    partly = judge.build is None and any(validator.key not in run.history for run in pool.runs)
+    problem = "some runs did not record it, so it cannot pick them" if partly else None
+    return scores, list(_picks(validator, scores, contest, judge)), problem
+
+
+def _picks(
+    validator: Validator, scores: np.ndarray, contest: Contest, judge: Judge
+) -> Iterator[dict[str, Any]]:
+    pool, accuracy, run = contest.pool, contest.truth["accuracy"], contest.runs[0]
+    methods = pool.table["method"]
+    shared = vars(contest.task) | {
+        "validator": judge.name,
+        "uses_target_labels": judge.uses_labels,
+        "protocol": run.protocol,
+        "model": run.model,
+        "setting": contest.setting,
+        "seed": run.seed,
+    }
+    # A pool validator's scores depend on the company, and take long: each company is scored once.
+    known = {tuple(pool.table.index): scores}
+
+    def pick(company: Pool) -> Any:
+        labels = company.table.index
+        if not isinstance(validator, PoolValidator):
+            own = pd.Series(scores, pool.table.index)[labels]
+        else:
+            if len(labels) and tuple(labels) not in known:
+                known[tuple(labels)] = company.scores(validator)
+            own = pd.Series(known.get(tuple(labels), ()), labels, dtype=float)
+        own = own[np.isfinite(own)]
+        return own.idxmax() if len(own) else None
+
+    parts = [("local", method, pool.where(methods == method)) for method in methods.unique()]
+    for scenario, method, part in [("global", GLOBAL, pool), *parts]:
+        best = accuracy[part.table.index].max()
+        for threshold in (0, THRESHOLD):
+            label = pick(part.where(part.above(threshold)))
+            selected = math.nan if label is None else accuracy[label]
+            record = {"scenario": scenario, "threshold": threshold, "method": method}
+            record |= {"selected": selected, "best": best, "gap": best - selected}
+            yield shared | record | {"candidates": len(part)} | _origin(contest, label)
+
+
+def _origin(contest: Contest, label: int | None) -> dict[str, Any]:
+    if label is None:
+        return {}
+    table = contest.pool.table
+    step = table.at[label, "step"]
+    return {
+        "selected_method": table.at[label, "method"] if step else "source_only",
+        "selected_step": step,
+        "selected_run": str(contest.runs[table.at[label, "run"]].path),
+    }
+
+
+def _kept(contest: Contest) -> bool:
+    return "target_train/logits" in contest.runs[0].stored.output_names
+
+
+def _lack(validator: Validator, contest: Contest) -> str:
+    recording = f"train with +validator@recorded.{validator.name}={validator.name}"
+    if validator.runs_model:
+        return f"it runs the model, which kept outputs cannot do; {recording}"
+    if not _kept(contest):
+        return "the runs kept no outputs; train with outputs.max_rows above 0"
+    if hasattr(validator, "fitted_on"):
+        return f"it needs its signals here and on another target domain; {recording}"
+    kinds = ("logits", "features") if validator.reads_features else ("logits",)
+    needed = {f"{split}/{kind}" for split in validator.reads for kind in kinds}
+    if missing := sorted(needed - contest.runs[0].stored.output_names):
+        return f"the outputs lack {', '.join(missing)}; {recording}, or with outputs.features=true"
+    return "none of its scores is finite"

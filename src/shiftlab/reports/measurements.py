@@ -1,0 +1,192 @@
+"""The test results that tables average: of runs, of searches' picks, and of baselines."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from shiftlab.reports.discovery import Found, Run, Scores
+from shiftlab.reports.pools import Contest, Truths
+from shiftlab.reports.settings import NEUTRAL, Described, group_of, of_source_only, varying
+
+NO_SEARCH = "none"
+
+
+@dataclass(frozen=True)
+class Measurement:
+    run: Run  # for its task, protocol, model and seed
+    method: str
+    validator: str
+    uses_labels: bool
+    status: str
+    scores: Scores
+    settings: Described
+    source_only_won: bool = False
+    differs: Described = field(default_factory=dict)  # those of `settings` that vary
+
+    @property
+    def row(self) -> tuple[Any, ...]:
+        """Equal for the measurements that share a row of a table."""
+        run, differs = self.run, tuple(sorted(self.differs.items()))
+        names = run.task.data, run.protocol, run.model, self.method, self.validator
+        return *names, self.uses_labels, differs
+
+
+def measure(found: Found, truths: Truths) -> list[Measurement]:
+    own = [_of_run(run) for run in found.runs if run.kind == "run"]
+    searched: dict[tuple[str, str], list[Run]] = defaultdict(list)
+    for run in found.runs:
+        if run.kind != "run":
+            searched[run.search_hash, run.method].append(run)
+    for (search, _), runs in searched.items():
+        own += _of_search(runs, found.searches.get(search), truths)
+    return _told_apart([*own, *_source_only_models(found.runs)])
+
+
+def _of_run(run: Run) -> Measurement:
+    scores = run.test if run.status == "ok" else {}
+    settings = run.settings | {"search": NO_SEARCH}
+    names = run.method, run.validator, run.uses_labels, run.status
+    return Measurement(run, *names, scores, settings, source_only_won=run.step == 0)
+
+
+def _of_search(
+    runs: list[Run], search: tuple[Path, dict[str, Any]] | None, truths: Truths
+) -> Iterator[Measurement]:
+    """One method's pick with its reruns, and the oracle's pick. Never a mean over trials."""
+    trials = [run for run in runs if run.kind == "trial"]
+    finished = [run for run in trials if run.status == "ok"]
+    first, (folder, result) = (finished or runs)[0], search or (Path(), {})
+    record, selection = result.get("search") or {}, result.get("selection") or {}
+
+    searched = set().union(*(run.params for run in runs))
+    settings = {
+        key: value
+        for key, value in first.settings.items()
+        if key not in searched and all(run.settings.get(key) == value for run in trials)
+    }
+    settings["search"] = f"{len(trials)} {record.get('sampler', '')} trials".replace("  ", " ")
+    blank = replace(
+        _of_run(first),
+        validator=selection.get("validator") or first.validator,
+        uses_labels=selection.get("uses_target_labels", first.uses_labels),
+        status="failed" if result.get("status") == "ok" and not finished else "running",
+        scores={},
+        settings=settings,
+        source_only_won=False,
+    )
+
+    best = (record.get("best") or {}).get(first.method) or {}
+    place = (folder / str(best.get("trial"))).resolve()
+    pick = next((run for run in finished if run.path.resolve() == place), None)
+    yield _at_step(blank, pick, best.get("step"), truths) if pick else blank
+    for run in runs:
+        if run.kind == "rerun":
+            names = {"validator": blank.validator, "uses_labels": blank.uses_labels}
+            yield replace(_of_run(run), settings=settings, **names)  # type: ignore[arg-type]
+
+    known = [run for run in finished if run in truths]
+    if known and blank.validator != "oracle":
+        contest = Contest.of(known, truths)
+        if contest.truth["accuracy"].notna().any():
+            row = contest.pool.table.loc[contest.truth["accuracy"].idxmax()]
+            oracle = replace(blank, validator="oracle", uses_labels=True)
+            yield _at_step(oracle, known[row["run"]], row["step"], truths)
+
+
+def _at_step(blank: Measurement, run: Run, step: int | None, truths: Truths) -> Measurement:
+    """A pool may choose another checkpoint than the trial chose for itself."""
+    scores = run.test if step == run.step else run.baseline if step == 0 else {}
+    if not scores and run in truths:
+        for row in truths[run][truths[run]["step"] == step].to_dict("records"):
+            both = {name: row[f"test_{name}"] for name in ("accuracy", "macro_accuracy")}
+            scores = {name: value for name, value in both.items() if not math.isnan(value)}
+    return replace(blank, run=run, status="ok", scores=scores, source_only_won=bool(step == 0))
+
+
+def _source_only_models(runs: list[Run]) -> Iterator[Measurement]:
+    """Each model that adaptations started from, once, unless it is a run of its own."""
+
+    def identity(run: Run, validator: str) -> Hashable:
+        return run.fingerprint.get("data"), run.fingerprint.get("pretrained_model"), validator
+
+    finished = [run for run in runs if run.status == "ok"]
+    seen = {identity(r, r.validator) for r in finished if r.role == "result" and r.kind == "run"}
+    for run in finished:
+        starts = run.settings.get("protocol.starts_from_source_only") == "true"
+        validator = run.settings.get("pretrain.validator", "")
+        if starts and run.role == "start" and identity(run, validator) not in seen:
+            seen.add(identity(run, validator))
+            settings = of_source_only(run.settings) | {"search": NO_SEARCH}
+            yield Measurement(run, "source_only", validator, False, "ok", run.baseline, settings)
+
+
+def _told_apart(every: list[Measurement]) -> list[Measurement]:
+    keys: dict[Hashable, set[str]] = defaultdict(set)
+    for each in every:
+        keys[each.run.protocol, each.method] |= each.settings.keys()
+    described = [
+        (
+            each.method,
+            each.settings,
+            {key: _scope(each, key) for key in keys[each.run.protocol, each.method]},
+        )
+        for each in every
+    ]
+    every = [replace(m, differs=d) for m, d in zip(every, varying(described), strict=True)]
+    if all(m.settings["search"] != NO_SEARCH for m in every if m.method != "source_only"):
+        every = _without_a_lone_budget(every)
+    # Equal settings do not yet make equal runs: a loss may have been edited, or an image added.
+    every = _split(every, "code", lambda m: m.row)
+    every = _split(every, "data", lambda m: (m.row, m.run.task, m.run.split_seed))
+    return _split(
+        every, "pretrained_model", lambda m: (m.row, m.run.task, m.run.split_seed, m.run.seed)
+    )
+
+
+def _scope(each: Measurement, key: str) -> Hashable:
+    """The runs among which a difference in this key is worth a column."""
+    run, group = each.run, group_of(key)
+    if key in NEUTRAL and not run.adapts:  # One table holds every dataset.
+        return run.protocol
+    if key == "search":
+        return run.task.data, run.protocol
+    names = {"method": each.method, "model": run.model, "validator": each.validator}
+    is_search = each.settings["search"] != NO_SEARCH
+    # A search may take over another's best settings, which differ from task to task.
+    task = run.task if is_search and group == "method" else run.task.data
+    return task, run.protocol, is_search, (each.settings | names).get(group or "")
+
+
+def _without_a_lone_budget(every: list[Measurement]) -> list[Measurement]:
+    """That the source-only model had no search is no difference between searches."""
+    budgets = {m.settings["search"] for m in every} - {NO_SEARCH}
+    both = len({m.settings["search"] for m in every if m.method == "source_only"}) > 1
+    if len(budgets) > 1 or both:
+        return every
+    return [
+        replace(m, differs={k: v for k, v in m.differs.items() if k != "search"}) for m in every
+    ]
+
+
+def _split(
+    every: list[Measurement], part: str, scope: Callable[[Measurement], Hashable]
+) -> list[Measurement]:
+    """Name a part of the fingerprint wherever results that would be averaged differ in it."""
+
+    def value(each: Measurement) -> str | None:
+        borrowed = part == "code" and each.method != each.run.method  # from a baseline's run
+        return None if borrowed else each.run.fingerprint.get(part)
+
+    values = defaultdict(set)
+    for each in every:
+        if each.status == "ok" and value(each):
+            values[scope(each)].add(value(each))
+    return [
+        replace(each, differs=each.differs | {f"fingerprint.{part}": own[:6]})
+        if (own := value(each)) and len(values[scope(each)]) > 1
+        else each
+        for each in every
+    ]
