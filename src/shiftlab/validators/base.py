@@ -1,10 +1,17 @@
-from typing import ClassVar
+import math
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, ClassVar, TypeVar, get_args
 
 import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
 
+from shiftlab.errors import unknown_name
 from shiftlab.types import SplitName
-from shiftlab.validators.outputs import Checkpoint, OutputCollector
+from shiftlab.validators.outputs import Checkpoint, Layer, OutputCollector, is_finite
+
+V = TypeVar("V", bound="Validator")
+T = TypeVar("T")
 
 
 class Validator(Callback):
@@ -40,3 +47,30 @@ class Validator(Callback):
         for key, value in self.logged(collector.checkpoint).items():
             # The history sends it on, with the batch count.
             module.log(key, torch.tensor(value, dtype=torch.float64), logger=False)
+
+
+def finite_or_nan(score: Callable[[V, Checkpoint], float]) -> Callable[[V, Checkpoint], float]:
+    """Makes a score NaN if what it reads is empty or not finite, or if it overflows."""
+
+    @wraps(score)
+    def guarded(validator: V, checkpoint: Checkpoint) -> float:
+        layers = ("logits", "features") if validator.reads_features else ("logits",)
+        if not all(checkpoint.shared(_is_sound, s, k) for s in validator.reads for k in layers):
+            return math.nan
+        value = score(validator, checkpoint)
+        return value if math.isfinite(value) else math.nan
+
+    return guarded
+
+
+def one_of(choices: Any, setting: str, value: T) -> T:
+    """The value, if the Literal `choices` allows it."""
+    if value not in get_args(choices):
+        names = ("null" if each is None else each for each in get_args(choices))
+        raise unknown_name(setting, value, names)
+    return value
+
+
+def _is_sound(checkpoint: Checkpoint, split: SplitName, layer: Layer) -> bool:
+    values = checkpoint.splits[split].at(layer)
+    return len(values) > 0 and is_finite(values)

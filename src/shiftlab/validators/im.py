@@ -1,5 +1,5 @@
-from shiftlab.losses.information import information
-from shiftlab.validators.base import Validator
+from shiftlab.validators.base import Validator, finite_or_nan
+from shiftlab.validators.entropy import target_information
 from shiftlab.validators.outputs import Checkpoint
 
 
@@ -8,5 +8,6 @@ class IM(Validator):
 
     reads = ("target_train",)
 
+    @finite_or_nan
     def score(self, checkpoint: Checkpoint) -> float:
-        return information(checkpoint.splits["target_train"].logits.double()).item()
+        return target_information(checkpoint)

@@ -1,16 +1,27 @@
 """One forward pass per split, shared by all validators."""
 
-from collections import defaultdict
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from tempfile import TemporaryFile
+from typing import Any, Literal, TypeVar
 
+import numpy as np
 import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
-from torch import Tensor
+from torch import Tensor, nn
 
-from shiftlab.data.task import Task, domains_of, groups_of, labels_of
+from shiftlab.data.batches import Split
+from shiftlab.data.pixels import unit_range
+from shiftlab.data.task import Task, count_rows, domains_of, groups_of, labels_of
 from shiftlab.errors import DivergedError
+from shiftlab.models.heads import PairedHeads
+from shiftlab.models.net import Net
+from shiftlab.storage import cache_root
 from shiftlab.types import EvalBatch, SplitName
+
+Layer = Literal["features", "logits", "preds"]
+T = TypeVar("T")
+IN_MEMORY_BYTES = 256 * 2**20  # A larger matrix of outputs is mapped from a file.
 
 
 @dataclass(frozen=True)
@@ -27,6 +38,20 @@ class SplitOutputs:
     def predictions(self) -> Tensor:
         return self.logits.argmax(dim=1)
 
+    def at(self, layer: Layer, rows: Tensor | slice = slice(None)) -> Tensor:
+        """These rows' features, logits, or softmax (`preds`)."""
+        values = self.features if layer == "features" else self.logits
+        assert values is not None
+        return values[rows].softmax(dim=1) if layer == "preds" else values[rows]
+
+
+@dataclass(frozen=True)
+class Live:
+    """The model itself, which exists only while its validation lasts."""
+
+    target_inputs: Callable[[Tensor], Tensor]  # of these rows: images, or a frozen trunk's features
+    logits: Callable[[Tensor], Tensor]  # of such inputs
+
 
 @dataclass(frozen=True)
 class Checkpoint:
@@ -35,6 +60,14 @@ class Checkpoint:
     step: int
     splits: dict[SplitName, SplitOutputs]
     class_weights: Tensor | None = None  # of the last linear layer, of shape (C, D)
+    live: Live | None = None
+    _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def shared(self, compute: Callable[..., T], *settings: Hashable) -> T:
+        """compute(self, *settings), once for all the validators that ask for it."""
+        if (key := (compute, settings)) not in self._memo:
+            self._memo[key] = compute(self, *settings)
+        return self._memo[key]
 
 
 class OutputCollector(Callback):
@@ -44,8 +77,11 @@ class OutputCollector(Callback):
 
     def __init__(self, task: Task, keep_features: bool) -> None:
         self.task, self.keep_features = task, keep_features
-        self.logits: dict[SplitName, list[Tensor]] = defaultdict(list)
-        self.features: dict[SplitName, list[Tensor]] = defaultdict(list)
+        self.logits: dict[SplitName, _Rows] = {}
+        self.features: dict[SplitName, _Rows] = {}
+
+    def on_validation_start(self, trainer: Trainer, module: LightningModule) -> None:
+        self.checkpoint = Checkpoint(0, {})  # so that two checkpoints' outputs are never held
 
     def on_validation_batch_end(
         self,
@@ -56,25 +92,85 @@ class OutputCollector(Callback):
         batch_idx: int,
         dataloader_idx: int = 0,
     ) -> None:
-        self.logits[batch.split].append(outputs.logits.float().cpu())
+        self._append(self.logits, batch.split, outputs.logits)
         if self.keep_features:
-            self.features[batch.split].append(outputs.features.float().cpu())
+            self._append(self.features, batch.split, outputs.features)
 
     def on_validation_epoch_end(self, trainer: Trainer, module: Any) -> None:
         splits = {name: self._gather(name) for name in list(self.logits)}
-        self.checkpoint = Checkpoint(module.current_step, splits)
+        step, net = module.current_step, module.predictor()
+        self.checkpoint = Checkpoint(step, splits, class_weights(net), _live(trainer, net))
         for name, outputs in splits.items():
-            if not outputs.logits.isfinite().all():
-                step = module.current_step
+            if not is_finite(outputs.logits):
                 raise DivergedError(f"The logits on {name} are not finite at step {step}.")
+
+    def _append(self, kept: dict[SplitName, "_Rows"], name: SplitName, values: Tensor) -> None:
+        if name not in kept:
+            kept[name] = _Rows(count_rows(getattr(self.task, name)), values.shape[1])
+        kept[name].append(values)
 
     def _gather(self, name: SplitName) -> SplitOutputs:
         parts = getattr(self.task, name)
         labels = labels_of(parts)
         return SplitOutputs(
-            logits=torch.cat(self.logits.pop(name)),
-            features=torch.cat(self.features.pop(name)) if self.keep_features else None,
+            logits=self.logits.pop(name).filled(),
+            features=self.features.pop(name).filled() if self.keep_features else None,
             labels=None if labels is None else torch.from_numpy(labels),
             domains=torch.from_numpy(domains_of(parts)),
             groups=torch.from_numpy(groups_of(parts)),
         )
+
+
+def is_finite(values: Tensor) -> bool:
+    """From the extremes, which takes no mask of the matrix's size."""
+    return all(extreme.isfinite() for extreme in values.aminmax())
+
+
+def class_weights(net: Net) -> Tensor:
+    """Paired linear heads add up to one layer. Of deeper ones, the first stands for both."""
+    paired = net.head if isinstance(net.head, PairedHeads) else None
+    own = _linear_weights(paired.first if paired else net.head)
+    weights = [*_linear_weights(net.neck), *own][-1]
+    if paired and len(own) == 1:
+        weights = weights + paired.sign * _linear_weights(paired.second)[-1]
+    return weights.detach().to("cpu", torch.float32, copy=True)
+
+
+def _linear_weights(module: nn.Module) -> list[Tensor]:
+    return [layer.weight for layer in module.modules() if isinstance(layer, nn.Linear)]
+
+
+def _live(trainer: Any, net: Net) -> Live | None:
+    splits = {batches.name: batches.split for batches in trainer.datamodule.eval_batches}
+    if "target_train" not in splits:
+        return None
+    target: Split = splits["target_train"]
+
+    def target_inputs(rows: Tensor) -> Tensor:
+        return unit_range(target.take(rows.numpy()).to(trainer.lightning_module.device))
+
+    def logits(x: Tensor) -> Tensor:
+        with trainer.precision_plugin.forward_context():
+            return net(x).logits.float().cpu()
+
+    return Live(target_inputs, logits)
+
+
+class _Rows:
+    """A float32 matrix that batches fill in place, since joining them would hold it twice."""
+
+    def __init__(self, rows: int, width: int) -> None:
+        self.count = 0
+        if 4 * rows * width <= IN_MEMORY_BYTES:
+            self.values = torch.empty(rows, width, dtype=torch.float32)
+            return
+        cache_root().mkdir(parents=True, exist_ok=True)
+        with TemporaryFile(dir=cache_root()) as file:  # The system's own folder may be in memory.
+            self.values = torch.from_numpy(np.memmap(file, np.float32, "w+", shape=(rows, width)))
+
+    def append(self, batch: Tensor) -> None:
+        self.values[self.count : self.count + len(batch)] = batch
+        self.count += len(batch)
+
+    def filled(self) -> Tensor:
+        return self.values[: self.count]

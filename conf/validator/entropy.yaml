@@ -1,0 +1,3 @@
+_target_: shiftlab.validators.entropy.Entropy
+name: entropy
+source_threshold: ${protocol.source_threshold}
