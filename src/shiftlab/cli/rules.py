@@ -1,6 +1,7 @@
 """The values that settings may take. Types are checked against constructors too."""
 
 import math
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -161,6 +162,20 @@ RULES: list[tuple[str, Callable[[Any], bool], list[str]]] = [
     ),
     ("a name or a path", _is_text, ["log_dir", "data.root", "model.name", "model.classifier"]),
     ("a path", lambda value: value is None or _is_text(value), ["out", "model.run"]),
+    # A validator's settings, which are also covered under `recorded.<name>.`.
+    (
+        "a whole number from 1 up",
+        _is_count,
+        [f"validator.{key}" for key in ("max_rows", "max_scored_rows", "batch_size", "dimensions")],
+    ),
+    ("a number above 0", _is_positive, ["validator.temperature"]),
+    ("a number from 0 up", lambda value: _is_number(value) and value >= 0, ["validator.weight"]),
+    (
+        "above 0.5 and below 1",
+        lambda value: _is_number(value) and 0.5 < value < 1,
+        ["validator.mix"],
+    ),
+    ("a path", lambda value: value is None or _is_text(value), ["validator.fit_on"]),
 ]
 
 
@@ -170,6 +185,7 @@ def check_values(flat_settings: dict[str, Any]) -> None:
         if key.startswith("method.") and not built_in:
             continue  # The same name may mean something else there.
         plain_key = key.removeprefix("pretrain.").replace("teacher.", "model.")
+        plain_key = re.sub(r"^recorded\.\w+\.", "validator.", plain_key)
         if key.startswith("trainer.") and key.removeprefix("trainer.") not in TRAINER_KEYS:
             raise UserError(
                 f"{key} is not supported: `steps` and `validations` set the budget. "

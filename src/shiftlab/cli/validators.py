@@ -11,6 +11,7 @@ from shiftlab.cli.settings import Settings
 from shiftlab.data.task import TargetLabels
 from shiftlab.errors import UserError
 from shiftlab.validators.base import Validator
+from shiftlab.validators.ems import EMS
 from shiftlab.validators.pool import PoolValidator
 
 # The selection rule and the planning read these.
@@ -31,12 +32,15 @@ def build_validators(settings: Settings, labels: TargetLabels | None) -> list[Va
                 f"{first.name} compares checkpoints' kept outputs, so it needs an adaptation run "
                 "with outputs.max_rows above 0."
             )
+        if isinstance(first, EMS):
+            first.check_can_select(settings["data"]["target"])
         validators = [first, first.guide, *(v for v in validators[1:] if v.key != first.guide.key)]
     for validator in validators:
         if labels is None and "target_train" in validator.reads:
             raise UserError(
                 f"pretrain.validator cannot be {validator.name}: that stage sees no target image."
             )
+    _check_source_is_held_out(settings, validators)
     return validators
 
 
@@ -47,6 +51,25 @@ def build_validator(node: Settings, labels: np.ndarray | None = None) -> Validat
     if find_target("validator", node).uses_target_labels:
         make = partial(make, target_labels=torch.tensor([] if labels is None else labels))
     return make(name=node["name"], **inner)
+
+
+def _check_source_is_held_out(settings: Settings, validators: list[Validator]) -> None:
+    """The split is planned from `reads_source`, which a changed `source` setting may belie."""
+    if "pretrain" not in settings or settings["protocol"]["splits"] != "transductive":
+        return
+    nodes = (
+        settings["validator"],
+        settings["pretrain"].get("validator"),
+        *settings["recorded"].values(),
+    )
+    if any(node and node.get("reads_source") for node in nodes):
+        return
+    for validator in validators:
+        if "src_val" in validator.reads:
+            raise UserError(
+                f"{validator.name} reads src_val, which this protocol holds out only on request. "
+                "Add +validator.reads_source=true."
+            )
 
 
 def _holds_validators(value: Any) -> bool:

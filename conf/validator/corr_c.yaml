@@ -1,0 +1,3 @@
+_target_: shiftlab.validators.spectrum.CorrC
+name: corr_c
+source_threshold: ${protocol.source_threshold}

@@ -1,0 +1,8 @@
+_target_: shiftlab.validators.dev.IWCV
+name: iwcv
+reads_source: true
+source_threshold: ${protocol.source_threshold}
+classifier: logistic # of the domains; mlp is the DEV authors' nine trainings
+layer: features # or logits, or preds
+loss: cross_entropy # or zero_one
+max_rows: 10000 # of each domain

@@ -1,0 +1,52 @@
+import math
+
+import torch
+from torch import Tensor
+
+from shiftlab.validators.base import Validator, finite_or_nan, one_of
+from shiftlab.validators.outputs import Checkpoint, Layer
+from shiftlab.validators.rows import PAIR_BLOCK, sample
+
+NEGLIGIBLE = -80.0  # e to this power adds nothing, and is still a normal float32
+
+
+class SND(Validator):
+    """Saito et al. 2021: high when each target row has many neighbours that are equally near."""
+
+    reads = ("target_train",)
+
+    def __init__(self, *, name: str, layer: Layer, temperature: float, max_rows: int) -> None:
+        super().__init__(name=name)
+        self.settings = one_of(Layer, "layer", layer), temperature, max_rows
+        self.reads_features = layer == "features"
+
+    @finite_or_nan
+    def score(self, checkpoint: Checkpoint) -> float:
+        return checkpoint.shared(_target_density, *self.settings)
+
+
+class NegSND(SND):
+    """−SND, which the adaptation paper found to be the better guide."""
+
+    def score(self, checkpoint: Checkpoint) -> float:
+        return -super().score(checkpoint)
+
+
+def neighbourhood_density(x: Tensor, temperature: float, queries: Tensor) -> float:
+    """The mean over the rows i in `queries` of H(softmax over j ≠ i of cos(x_i, x_j) / T)."""
+    if len(x) < 2:
+        return math.nan
+    inverse_norms = 1 / torch.linalg.vector_norm(x, dim=1).clamp(min=1e-12)  # to leave x uncopied
+    total = 0.0
+    for rows in queries.split(PAIR_BLOCK):
+        s = (x[rows] * (inverse_norms[rows, None] / temperature) @ x.T).mul_(inverse_norms)
+        s[torch.arange(len(rows)), rows] = -math.inf
+        e = s.sub_(s.amax(dim=1, keepdim=True)).clamp_(min=NEGLIGIBLE).exp()
+        z = e.sum(dim=1).double()
+        total += (z.log() - e.mul_(s).sum(dim=1) / z).sum().item()  # H = ln Z − Σ s e^s / Z
+    return total / len(queries)
+
+
+def _target_density(checkpoint: Checkpoint, layer: Layer, temperature: float, limit: int) -> float:
+    x = checkpoint.splits["target_train"].at(layer)
+    return neighbourhood_density(x, temperature, sample(len(x), limit, "snd"))
