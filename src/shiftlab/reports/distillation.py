@@ -58,7 +58,7 @@ def worst_groups(block: Block) -> Iterator[Table]:
             return full_mean([row.mean(task, metric) for task in block.tasks])
         return pd.Series([row.mean(task, block.metric) for task in block.tasks]).min(skipna=False)
 
-    lines = []
+    lines: list[list[Any]] = []
     for row in block.rows:
         erm = block.reference(row, "erm")
         gains = worst(row) - worst(erm), block.average(row) - block.average(erm)

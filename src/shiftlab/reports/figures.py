@@ -85,7 +85,7 @@ def scatter(group: Group, every: pd.DataFrame) -> Figure:
 
 def thresholds(group: Group, found: pd.DataFrame) -> Figure:
     """The adaptation paper's Figure 3."""
-    lines = {
+    lines: dict[str, Any] = {
         "by source accuracy, within tasks": ("source", "within tasks", BLUE, "-"),
         "by source accuracy, across tasks": ("source", "across tasks", BLUE, ":"),
         marked("by target accuracy, within tasks", True): ("target", "within tasks", ORANGE, "-"),

@@ -38,15 +38,15 @@ def summary(group: Group) -> Table:
 
     if group.follows_paper:
         local, picks = papers.table("local_gaps"), papers.table("global_picks")
-        theirs = {f"{PAPER} local": local.groupby("validator")["mean"].mean()}
+        theirs = {f"{PAPER} local at {THRESHOLD}": local.groupby("validator")["mean"].mean()}
         picks = picks[(picks["data"] == group.data) & (picks["threshold"] == THRESHOLD)]
         gaps = picks["best"] - picks["selected"]
-        theirs[f"{PAPER} global"] = gaps.groupby(picks["validator"]).mean()
+        theirs[f"{PAPER} global at {THRESHOLD}"] = gaps.groupby(picks["validator"]).mean()
         frame = frame.join(pd.DataFrame(theirs).reindex(frame.index).dropna(how="all", axis=1))
     size = sum(len(contest.pool) for contest in group.contests)
     runs = sum(len(contest.runs) for contest in group.contests)
     counts = f"Tasks: {len(group.tasks)}; pools: {len(group.contests)}; runs: {runs:,}"
-    notes = [f"{counts}; checkpoints: {size:,}. Published gaps are at {THRESHOLD}.", *group.notes]
+    notes = [f"{counts}; checkpoints: {size:,}.", *group.notes]
     frame = frame.rename(index=group.shown).reset_index(names="validator")
     return Table(f"gaps-{group.name}", "Mean gap to the oracle", frame, notes=notes)
 

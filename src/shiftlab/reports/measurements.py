@@ -110,7 +110,7 @@ def _source_only_models(runs: list[Run]) -> Iterator[Measurement]:
     """Each model that adaptations started from, once, unless it is a run of its own."""
 
     def identity(run: Run, validator: str) -> Hashable:
-        return run.fingerprint.get("data"), run.fingerprint.get("pretrained_model"), validator
+        return run.task, *map(run.fingerprint.get, ("data", "pretrained_model")), validator
 
     finished = [run for run in runs if run.status == "ok"]
     seen = {identity(r, r.validator) for r in finished if r.role == "result" and r.kind == "run"}

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 Flat = dict[str, Any]  # the settings that decide a result, under dotted keys
@@ -62,7 +62,7 @@ def group_of(key: str) -> str | None:
     return next((group for group in groups if key.startswith(f"{group}.")), None)
 
 
-def varying(runs: list[tuple[str, Described, Mapping[str, Hashable]]]) -> list[Described]:
+def varying(runs: Sequence[tuple[str, Described, Mapping[str, Hashable]]]) -> list[Described]:
     """Of each run's settings, those in which comparable runs differ.
 
     A run is its method, its settings and, for every key, the scope within which it is compared.
