@@ -5,7 +5,7 @@ method:
   _target_: shiftlab.methods.kd.fitnet.FitNet
   hint_layer: middle # or last, or a stage from 1 up
   warmup: ${if:${protocol.stagewise_fitnet},0.23,0.0} # share of the steps
-  hint_weight: 100.0 # used only without a warm-up
+  hint_weight: ${if:${.warmup},1.0,100.0}
 search:
   fitnet:
     method:

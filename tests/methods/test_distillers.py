@@ -84,6 +84,7 @@ def test_an_uncached_teacher_reads_the_images_at_its_own_size_too(project):
         ("method=at model=mlp", "needs feature maps with a height and a width in both mlp"),
         ("method=nst teacher=mlp_wide", "with a height and a width"),
         ("method=ab method.warmup=0", "must be above 0"),
+        ("method=ab steps=1", "steps must be 2 or more"),
         ("method=ft method.warmup=0", "must be above 0"),
         ("method=fitnet method.warmup=1", "from 0 to below 1"),
         ("method=rkd data.source=amazon data.batch_size=1", "batch_size must be 2 or more"),
@@ -103,3 +104,10 @@ def test_a_model_without_feature_maps_is_refused_only_by_methods_that_read_them(
     assert "no usable feature maps for test_vit" in project.refusal("method=vid", *vit)
     assert "Training" not in project.output
     assert project.train("method=pkt", *vit).history[-1]["loss/pkt"] > 0
+
+
+def test_a_collapsed_student_is_named(project):
+    project.train("method=erm", "steps=40")
+    assert "collapsed" not in project.output
+    project.train("method=erm", "optimizer.weight_decay=20", "steps=40", "validator=last")
+    assert "the model has collapsed" in project.output

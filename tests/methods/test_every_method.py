@@ -102,9 +102,7 @@ def test_it_stays_finite_on_two_classes_identical_features_and_huge_logits(
         assert "no gradient with two classes" in project.refusal(*words)
         return
     project.train(*words)  # or it diverges
-    assert ("Note: " in project.output.partition("Training " + method)[2]) == (
-        method in ("dkd", "dist")
-    )
+    assert ("two classes" in project.output) == (method in ("dkd", "dist"))
     assert gradients
     assert all(gradient.isfinite().all() for gradient in gradients)
 

@@ -123,6 +123,10 @@ def test_a_frozen_student_is_pruned_too(project):
         ("method=kd augment=mixstyle model.frozen=true", "takes only augment=identity"),
         ("method=kd augment=mixup augment.mix.alpha=0", "a number above 0"),
         ("method=kd prune=random prune.keep=75", "above 0 and at most 1"),
+        ("method=kd prune=el2n prune.probe.validations=0", "a whole number from 1 up"),
+        ("method=kd augment=noise manipulation=mixup", "Drop augment"),
+        ("method=kd augment=noise augment.transform.clip=false", "would wrap round"),
+        ("method=kd +augment.mixup=1", "Unknown setting 'augment.mixup'"),
         ("method=dann prune=random", "for distillation only"),
     ],
 )

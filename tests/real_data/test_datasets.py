@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from shiftlab.cli.main import main
-from tests.helpers import Run
+from tests.helpers import DISTILLERS, Run
 
 pytestmark = pytest.mark.data
 ROOT = Path(os.environ.get("SHIFTLAB_DATA") or "data").absolute()
@@ -84,3 +84,13 @@ def test_the_robust_student_escapes_it():
     result = train("experiment=cmnist_robust")
     assert not result["selection"]["uses_target_labels"]
     assert result["test"]["accuracy"] >= 0.65
+
+
+@pytest.mark.parametrize("data", ["digits", pytest.param("cmnist", marks=needs("MNIST"))])
+def test_no_distillers_default_weights_kill_the_default_student(data):
+    methods = [name for name in DISTILLERS if (name, data) != ("logit_std", "cmnist")]
+    words = f"-m method={','.join(methods)} data={data} data.root={ROOT} logger=none"
+    budget = "steps=150 validations=1 pretrain.validations=1 pretrain.steps=600"
+    assert main(["train", *words.split(), *budget.split()]) == 0
+    results = [Run(path.parent).result for path in Path("logs").rglob("result.json")]
+    assert {each["method"] for each in results if each["selection"]["score"] > 0.6} == {*methods}

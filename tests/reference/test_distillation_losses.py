@@ -119,6 +119,7 @@ def build(case, labels=(0, 1), **settings):
         },
         **{
             "objective": Objective,
+            "max_gradient_norm": None,
             "training_set": TrainingSet(torch.tensor(labels), 1, 1, 2, False),
         },
         **{

@@ -8,6 +8,8 @@ data:
   image_size: ${or:${model.image_size},16}
   batch_size: 32
 
+# The methods' weights were made for ResNets. Unclipped, some kill a small net's ReLUs at once.
+max_gradient_norm: 5.0
 steps: 1500
 default_lr: {adam: 3e-3, sgd: 2e-2}
 pretrain:

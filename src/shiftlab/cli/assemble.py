@@ -123,6 +123,7 @@ def build_method(stage: Stage, net: Net, teacher: Net | None) -> Method:
     if issubclass(kind, ERM):
         objective = factory("objective", settings["objective"], without=("name",))
         given |= {"objective": objective, "training_set": _training_set(stage)}
+        given["max_gradient_norm"] = settings["max_gradient_norm"]
     make = factory("method", settings["method"], without=("name",))
     seed_torch(derive_seed(settings["seed"], "method"))
     return make(net=net, **given)

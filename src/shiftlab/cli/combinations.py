@@ -7,7 +7,8 @@ from shiftlab.errors import UserError
 def check_combination(settings: Settings) -> None:
     """Of one training's settings: a run's own, or those of its source-only model or teacher."""
     model, is_run = settings["model"], "pretrain" in settings
-    frozen = "model.frozen" if is_run else "pretrain.frozen"
+    is_teacher = settings["protocol"]["family"] == "distillation"
+    frozen = "model.frozen" if is_run else "teacher.frozen" if is_teacher else "pretrain.frozen"
     if model["frozen"] and model["feature_layer"] == 0:
         raise UserError("With a frozen trunk, model.feature_layer must be 6 or 8: 0 cannot train.")
     if model["frozen"] and (changes_images(settings) or settings["augment"]["style"]):
@@ -34,7 +35,7 @@ def _check_manipulations(settings: Settings, key: str) -> None:
     if augment.get("needs_rgb") and data["channels"] != 3:
         raise UserError(
             f"This {key} changes the colours of RGB photos, and {data['name']} has "
-            f"{data['channels']} channels. Choose noise, mixup, cutmix, domainmix or mixstyle."
+            f"{data['channels']} channels. Choose noise, mixup, cutmix or domainmix."
         )
     if augment.get("needs_domains") and len(data["source"]) < 2:
         raise UserError(f"This {key} mixes training domains, so give data.source two or more.")

@@ -12,7 +12,7 @@ from shiftlab.cli.pretrained import pretrained_net, train_as_run
 from shiftlab.cli.prune import pruned_run
 from shiftlab.cli.rehearsal import rehearse
 from shiftlab.cli.settings import changes_images
-from shiftlab.console import say
+from shiftlab.console import notice, say
 from shiftlab.data.task import labels_of
 from shiftlab.fingerprint.code import confirm_imported_code
 from shiftlab.methods.kd.maps import MapKD
@@ -99,6 +99,10 @@ class Execution:
         labels, frozen = torch.from_numpy(plan.target_labels.test), plan.settings["model"]["frozen"]
         net = load_model(plan.folder.model)
         predictions = predict(net, task.test, self.device, "domain" if frozen else "nothing")
+        if len(predictions) > 1 and len(predictions.unique()) == 1:
+            notice(
+                f"the model has collapsed: every test image gets '{task.classes[predictions[0]]}'."
+            )
         self.tracker.plot_confusion(predictions, labels, task.classes)
         groups = plan.target_labels.test_groups
         test = scores(predictions, labels, groups)

@@ -17,9 +17,18 @@ EXTENSIBLE = (
     *("logger.", "pretrain.optimizer.", "pretrain.scheduler.", "recorded.", "search.", "hydra"),
     *("objective.", "pretrain.objective."),
 )
-# No other setting was derived from these.
+# Changing one of these leaves no other setting stale. The saved split stays unless it is named.
 RERUN_KEYS = (
-    *("out", "log_dir", "force", "seed", "data.root", "data.workers", "teacher.run"),
+    *(
+        "out",
+        "log_dir",
+        "force",
+        "seed",
+        "data.split_seed",
+        "data.root",
+        "data.workers",
+        "teacher.run",
+    ),
     *("logger.", "trainer.", "hydra"),
 )
 
@@ -44,6 +53,8 @@ def check_choices(arguments: Arguments) -> None:
     keys = {override.partition("=")[0] for override in arguments.overrides}
     if "data.task" in keys and (clash := sorted({"data.source", "data.target"} & keys)):
         raise UserError(f"data.task chooses the domains itself. Drop {' and '.join(clash)}.")
+    if "manipulation" in keys and (clash := sorted({"augment", "prune"} & keys)):
+        raise UserError(f"manipulation chooses one augment or prune itself. Drop {clash[0]}.")
     for path in arguments.config_dir.glob("*/*.yaml") if arguments.config_dir else []:
         if (CONF / path.parent.name / path.name).exists():
             raise UserError(f"{path} would be ignored for the built-in {path.stem}. Rename it.")

@@ -16,14 +16,14 @@ from shiftlab.training.fit import fit
 from shiftlab.training.history import replay
 
 
-def pretrained_net(stage: Stage, device: torch.device, label: str) -> Net:
+def pretrained_net(stage: Stage, device: torch.device, label: str, keys: str = "pretrain.*") -> Net:
     cache = stage.cache
     with cache.lock():
         if not cache.finished_result():
             try:
                 outcome = fit(assemble(stage, device, label=label), cache)
             except DivergedError as error:
-                raise DivergedError(f"In {label}, which pretrain.* configures: {error}") from error
+                raise DivergedError(f"In {label}, which {keys} configures: {error}") from error
             _publish(stage, outcome)
         return load_model(cache.model)
 

@@ -44,7 +44,8 @@ def _cached_scores(plan: Plan, number: int, device: torch.device) -> np.ndarray:
     probe, node = plan.probes[number], plan.settings["prune"]["score"]
 
     def write(path: Path) -> None:
-        net = pretrained_net(probe, device, f"pruning probe {number + 1} of {len(plan.probes)}")
+        label = f"pruning probe {number + 1} of {len(plan.probes)}"
+        net = pretrained_net(probe, device, label, keys="optimizer.*")
         np.save(path, _scores(factory("prune.score", node), net, probe, device))
 
     key = digest(probe.hash, node, code_digest([node["_target_"]]))

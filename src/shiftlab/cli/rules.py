@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from shiftlab.errors import UserError
+from shiftlab.errors import UserError, unknown_name
 
 
 def _is_number(value: Any) -> bool:
@@ -33,7 +33,9 @@ TRAINER_KEYS = [
     *("log_every_n_steps", "profiler", "detect_anomaly"),
 ]
 
-# A key is also covered under `pretrain.`, and a model's key under `teacher.`.
+AUGMENT_KEYS = "transform", "mix", "style", "unless_frozen", "needs_rgb", "needs_domains"
+
+# A key is also covered under `pretrain.` and `prune.probe.`, and a model's under `teacher.`.
 RULES: list[tuple[str, Callable[[Any], bool], list[str]]] = [
     (
         "a whole number from 0 up",
@@ -82,6 +84,17 @@ RULES: list[tuple[str, Callable[[Any], bool], list[str]]] = [
         "middle, last, or a stage's number from 1 up",
         lambda value: value in ("middle", "last") or _is_count(value),
         ["method.hint_layer"],
+    ),
+    (
+        "null, or a number above 0",
+        lambda value: value is None or _is_positive(value),
+        ["max_gradient_norm"],
+    ),
+    ("a list of transforms", lambda value: type(value) is list, ["augment.transform.then"]),
+    (
+        "true, as 8-bit pixels would wrap round",
+        lambda value: value is True,
+        ["augment.transform.clip"],
     ),
     ("null, classes or groups", lambda value: value in (None, "classes", "groups"), ["balance"]),
     ("1, 2 or 3", lambda value: _is_count(value) and value <= 3, ["data.channels"]),
@@ -170,6 +183,10 @@ def check_values(flat_settings: dict[str, Any]) -> None:
         if key.startswith("method.") and not built_in:
             continue  # The same name may mean something else there.
         plain_key = key.removeprefix("pretrain.").replace("teacher.", "model.")
+        if key not in ("prune.probe.count", "prune.probe.share"):
+            plain_key = plain_key.removeprefix("prune.probe.")
+        if plain_key.startswith("augment.") and plain_key.split(".")[1] not in AUGMENT_KEYS:
+            raise unknown_name("setting", key, [f"augment.{name}" for name in AUGMENT_KEYS])
         if key.startswith("trainer.") and key.removeprefix("trainer.") not in TRAINER_KEYS:
             raise UserError(
                 f"{key} is not supported: `steps` and `validations` set the budget. "

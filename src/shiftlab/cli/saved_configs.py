@@ -13,6 +13,7 @@ ADDED: dict[str, Any] = {
 }
 ADDED_FOR_DISTILLATION: dict[str, Any] = {
     "objective": {"_target_": "shiftlab.methods.objectives.Objective", "name": "ce"},
+    "max_gradient_norm": None,
     "teacher_cache_gb": 4.0,
 }
 

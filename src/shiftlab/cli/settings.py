@@ -27,7 +27,7 @@ INCIDENTAL = (
 )
 BUDGET = "steps", "epochs", "validations", "patience", "patience_from"
 # Where pretrain.* lacks one of these, the run's own serves.
-RECIPE = *BUDGET, "optimizer", "scheduler", "augment", "objective", "balance"
+RECIPE = *BUDGET, "optimizer", "scheduler", "augment", "objective", "balance", "max_gradient_norm"
 
 
 def effective(config: Settings) -> Settings:

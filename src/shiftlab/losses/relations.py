@@ -36,7 +36,7 @@ def distance_gap(student: Tensor, teacher: Tensor) -> Tensor:
 
     def distances(v: Tensor) -> Tensor:
         # A batch may hold an image twice, and the root has no slope at 0.
-        d = _offsets(v).square().sum(dim=2).clamp(min=1e-12).sqrt()
+        d = _offset_products(v)[1].clamp(min=1e-12).sqrt().to(v.dtype)
         d = d * (1 - torch.eye(len(v), device=v.device))
         return d / (d.sum() / (len(v) ** 2 - len(v)))
 
@@ -48,12 +48,11 @@ def angle_gap(student: Tensor, teacher: Tensor) -> Tensor:
     """Huber loss between the cosines of the angles in all N³ triples."""
 
     def cosines(v: Tensor) -> Tensor:
-        offsets = _offsets(v)
+        products, squares = _offset_products(v)
         # Equal images have no direction between them. Dividing by a tiny length would give them
         # a gradient of 10¹², which cancels only if the two take bit-equal paths through the net.
-        length = offsets.norm(dim=2, keepdim=True)
-        directions = offsets / torch.where(length > 1e-6, length, torch.inf)
-        return directions @ directions.mT
+        scale = torch.where(squares > 1e-12 * (1 + squares.mean()), squares, torch.inf).rsqrt()
+        return (products * scale[:, :, None] * scale[:, None]).to(v.dtype)
 
     return smooth_l1_loss(cosines(student), cosines(teacher))
 
@@ -70,6 +69,12 @@ def kernel_gap(student: Tensor, teacher: Tensor, gamma: float, order: int) -> Te
     return mse_loss(kernel(student), kernel(teacher))
 
 
-def _offsets(v: Tensor) -> Tensor:
-    """[i, j] is v_j − v_i."""
-    return v[None] - v[:, None]
+def _offset_products(v: Tensor) -> tuple[Tensor, Tensor]:
+    """(v_j − v_i)·(v_k − v_i) at [i, j, k], and ‖v_j − v_i‖² at [i, j].
+
+    From the Gram matrix, at N³ and not N³ D. Its terms nearly cancel, which takes float64.
+    """
+    centred = v.double() - v.double().mean(dim=0)
+    gram = centred @ centred.T
+    products = gram - gram[:, :, None] - gram[:, None] + gram.diagonal()[:, None, None]
+    return products, products.diagonal(dim1=1, dim2=2)

@@ -20,7 +20,7 @@ Reuse = Literal["nothing", "part", "domain"]
 
 @torch.no_grad()
 def predict(net: Net, parts: Sequence[Part], device: torch.device, reuse: Reuse) -> Tensor:
-    classifier, predictions = net.eval().without_trunk(), []
+    classifier, predictions = net.eval().cpu().without_trunk(), []
     for part in parts:
         pixels = Pixels(part.images, net.architecture.preprocessing)
         if reuse == "nothing":

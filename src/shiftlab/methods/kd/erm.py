@@ -14,10 +14,17 @@ class ERM(Method):
     """L = the objective: the student without a teacher. Teachers are trained this way too."""
 
     def __init__(
-        self, *, objective: Callable[..., Objective], training_set: TrainingSet, **base: Any
+        self,
+        *,
+        objective: Callable[..., Objective],
+        training_set: TrainingSet,
+        max_gradient_norm: float | None,
+        **base: Any,
     ) -> None:
         super().__init__(**base)
         self.objective, self.training_set = objective(training_set=training_set), training_set
+        limits = max_gradient_norm, self.objective.max_gradient_norm
+        self.max_gradient_norm = min(filter(None, limits), default=None)
 
     def label_losses(self, logits: Tensor, batch: Batch) -> Losses:
         return self.objective(logits, batch, self.progress(self.current_step))
@@ -36,5 +43,5 @@ class ERM(Method):
             self.trainer.optimizers[-1].state.clear()
 
     def on_before_optimizer_step(self, optimizer: Optimizer) -> None:
-        if self.objective.max_gradient_norm and self.current_step > self.warmup_steps:
-            clip_grad_norm_(self.parameters(), self.objective.max_gradient_norm)
+        if self.max_gradient_norm:
+            clip_grad_norm_(self.parameters(), self.max_gradient_norm)

@@ -22,11 +22,11 @@ class FitNet(WarmedUpKD):
 
     def hint(self, s: TappedOutput, t: TappedOutput) -> Tensor:
         guided, hint = same_size(*s.maps, *t.maps)
-        return squared_gap(self.regressor(guided), hint)
+        return self.hint_weight * squared_gap(self.regressor(guided), hint)
 
     def warmup_losses(self, batch: Batch) -> Losses:
         return {"hint": self.hint(self.student(batch.x), self.taught(batch))}
 
     def losses(self, s: TappedOutput, t: TappedOutput, y: Tensor) -> Losses:
-        joint = {} if self.warmup_steps else {"hint": self.hint_weight * self.hint(s, t)}
+        joint = {} if self.warmup_steps else {"hint": self.hint(s, t)}
         return super().losses(s, t, y) | joint

@@ -6,6 +6,7 @@ from torch import nn
 from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LRScheduler
 
+from shiftlab.errors import UserError
 from shiftlab.methods.kd.maps import MapKD
 from shiftlab.methods.schedules import constant
 from shiftlab.types import Batch, Losses
@@ -18,6 +19,8 @@ class WarmedUpKD(MapKD):
 
     def __init__(self, *, warmup: float, **base: Any) -> None:
         super().__init__(**base)
+        if warmup and self.steps < 2:
+            raise UserError(f"{type(self).__name__} has a warm-up, so steps must be 2 or more.")
         if warmup:
             self.warmup_steps = min(max(1, round(warmup * self.steps)), self.steps - 1)
 
