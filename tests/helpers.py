@@ -128,6 +128,8 @@ class Run:
 
 
 class Project:
+    command = "train"
+
     def __init__(self, path, capsys):
         self.path, self.capsys, self.output = path, capsys, ""
         self.office = path / "data" / "office31"
@@ -139,7 +141,11 @@ class Project:
             defaults["teacher"] = "small_bn"
         elif given.get("data", "office31") != "digits":
             defaults["critic.width"] = 16
-        return ["train", *(f"{k}={v}" for k, v in defaults.items() if k not in given), *overrides]
+        return [
+            self.command,
+            *(f"{k}={v}" for k, v in defaults.items() if k not in given),
+            *overrides,
+        ]
 
     def call(self, *overrides):
         """The exit code. What was printed is left in `output`."""

@@ -8,6 +8,7 @@ ADDED: dict[str, Any] = {
     "patience_from": 0.0,
     "prune": {},
     "outputs": {"max_rows": 5000, "features": False},
+    "tuned_on_target_labels": False,
     "keep_weights": True,
     "data": {"channels": 3},
     "augment": {"mix": None, "style": None},
@@ -15,6 +16,7 @@ ADDED: dict[str, Any] = {
 }
 ADDED_FOR_DISTILLATION: dict[str, Any] = {
     "objective": {"_target_": "shiftlab.methods.objectives.Objective", "name": "ce"},
+    "max_gradient_norm": None,
     "teacher_cache_gb": 4.0,
 }
 

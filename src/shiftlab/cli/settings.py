@@ -27,7 +27,7 @@ INCIDENTAL = (
 )
 BUDGET = "steps", "epochs", "validations", "patience", "patience_from"
 # Where pretrain.* lacks one of these, the run's own serves.
-RECIPE = *BUDGET, "optimizer", "scheduler", "augment", "objective", "balance"
+RECIPE = *BUDGET, "optimizer", "scheduler", "augment", "objective", "balance", "max_gradient_norm"
 
 
 def effective(config: Settings) -> Settings:
@@ -48,7 +48,7 @@ def effective(config: Settings) -> Settings:
     if role == "result":
         settings = _with_pretraining_recipe(settings)
         if settings["validator"] == settings["pretrain"]["validator"]:
-            settings["recorded"] = _recorded_on_source(settings)
+            settings["recorded"] = recorded_on_source(settings)
     if role != "teacher":
         settings.pop("teacher", None)
         settings.pop("teacher_cache_gb", None)
@@ -71,7 +71,7 @@ def effective(config: Settings) -> Settings:
 def pretraining(settings: Settings) -> Settings:
     """The source-only model's or teacher's settings, with nothing of the run that needs it."""
     own = _with_pretraining_recipe(settings)
-    own |= {"method": settings["pretrain"]["method"], "recorded": _recorded_on_source(settings)}
+    own |= {"method": settings["pretrain"]["method"], "recorded": recorded_on_source(settings)}
     own["validator"] = settings["pretrain"]["validator"]
     if settings["pretrain"]["role"] == "teacher":
         teacher = settings["teacher"]
@@ -149,7 +149,7 @@ def _apart_from_the_run(own: Settings) -> Settings:
     return {key: own[key] for key in (*kept, *RECIPE) if key in own}
 
 
-def _recorded_on_source(settings: Settings) -> Settings:
+def recorded_on_source(settings: Settings) -> Settings:
     """Pretraining never sees the target, so that one model serves every target."""
     on_source = "source_accuracy", "worst_group"
     return {name: node for name, node in settings["recorded"].items() if name in on_source}
