@@ -28,10 +28,11 @@ class ATC(Validator):
 
     def threshold(self, source: SplitOutputs) -> float:
         """With e errors, the e-th lowest confidence."""
+        assert source.labels is not None
         errors = int((source.predictions != source.labels).sum())
-        return (
-            self.confidences(source.logits).kthvalue(errors).values.item() if errors else -math.inf
-        )
+        if not errors:
+            return -math.inf
+        return self.confidences(source.logits).kthvalue(errors).values.item()
 
     @finite_or_nan
     def score(self, checkpoint: Checkpoint) -> float:

@@ -34,9 +34,9 @@ class NegSND(SND):
 
 def neighbourhood_density(x: Tensor, temperature: float, queries: Tensor) -> float:
     """The mean over the rows i in `queries` of H(softmax over j ≠ i of cos(x_i, x_j) / T)."""
-    if len(x) < 2:
-        return math.nan
     inverse_norms = 1 / torch.linalg.vector_norm(x, dim=1).clamp(min=1e-12)  # to leave x uncopied
+    if len(x) < 2 or not inverse_norms.all():  # A norm may overflow.
+        return math.nan
     total = 0.0
     for rows in queries.split(PAIR_BLOCK):
         s = (x[rows] * (inverse_norms[rows, None] / temperature) @ x.T).mul_(inverse_norms)

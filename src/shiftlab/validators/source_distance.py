@@ -1,25 +1,28 @@
 import math
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Literal
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from shiftlab.validators.base import finite_or_nan
+from shiftlab.validators.base import Validator, finite_or_nan
 from shiftlab.validators.outputs import Checkpoint
 from shiftlab.validators.rows import PAIR_BLOCK, blocks, sample, squared_distances, squares
 from shiftlab.validators.source_accuracy import SourceAccuracy
 
 
-class SourceDistance(SourceAccuracy):
+class SourceDistance(Validator):
     """Source accuracy − weight × MMD² between the features of src_train and of the target."""
 
     reads = ("src_val", "src_train", "target_train")
     reads_features = True
 
-    def __init__(self, *, weight: float, max_rows: int, **base: Any) -> None:
-        super().__init__(**base)
+    def __init__(
+        self, *, name: str, mean_over: Literal["classes", "domains"], weight: float, max_rows: int
+    ) -> None:
+        super().__init__(name=name)
+        self.accuracy = SourceAccuracy(name=name, mean_over=mean_over)
         self.weight, self.max_rows = weight, max_rows
 
     @finite_or_nan
@@ -28,7 +31,7 @@ class SourceDistance(SourceAccuracy):
             split.at("features", sample(len(split.logits), self.max_rows, "mmd"))
             for split in (checkpoint.splits["src_train"], checkpoint.splits["target_train"])
         )
-        return super().score(checkpoint) - self.weight * squared_mmd(source, target)
+        return self.accuracy.score(checkpoint) - self.weight * squared_mmd(source, target)
 
 
 def squared_mmd(a: Tensor, b: Tensor) -> float:
