@@ -57,7 +57,8 @@ def blobs(seed=0, source=120, target=150, classes=4, width=6, noise=1.0, dtype=t
         "src_val": split(source // 4, 0),
         "target_train": SplitOutputs(shifted.logits, shifted.features),
     }
-    live = Live(lambda rows: shifted.features[rows], logits)
+    inputs = shifted.features.clone()
+    live = Live(lambda rows: inputs[rows], logits)
     return Checkpoint(1, splits, centres, live), shifted.labels.numpy()
 
 
