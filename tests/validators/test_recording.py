@@ -6,11 +6,13 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
+import torch
 
 from shiftlab.methods.base import Method
 from shiftlab.runs.folder import RunFolder
 from shiftlab.runs.stored import StoredRun
 from shiftlab.validators import outputs
+from shiftlab.validators.mixval import MixVal
 from shiftlab.validators.pool import Pool
 from tests.helpers import same_tensors, write_office
 from tests.validators.examples import PER_CHECKPOINT, validator
@@ -66,12 +68,25 @@ def test_kept_outputs_score_as_recorded(project, larger, monkeypatch):
                 assert value == pytest.approx(recorded[key], rel=0.01, abs=0.002), key
 
 
-def test_mixval_mixes_a_frozen_trunks_features(project, larger):
-    run = project.train("method=dann", *larger, "model.frozen=true", "validator=mixval")
-    pool = pool_of(run)
-    collapsed = [len(pool.target_logits(n).argmax(dim=1).unique()) == 1 for n in range(len(pool))]
-    assert [math.isnan(row["validator/mixval"]) for row in run.history] == collapsed
-    assert 0.5 < run.result["selection"]["score"] <= 1
+@pytest.mark.parametrize(
+    ("words", "axes"),
+    [("method=dann model.frozen=true", 2), ("method=dsbn model=small_bn", 4)],
+    ids=["frozen features", "images through a net per domain"],
+)
+def test_mixval_probes_the_model_and_inputs_that_were_validated(project, monkeypatch, words, axes):
+    steps, score = [], MixVal.score
+
+    def checked(self, checkpoint):
+        rows = torch.tensor([5, 0, 17])
+        x, validated = checkpoint.live.target_inputs(rows), checkpoint.splits["target_train"].logits
+        assert x.dim() == axes
+        torch.testing.assert_close(checkpoint.live.logits(x), validated[rows])
+        steps.append(checkpoint.step)
+        return score(self, checkpoint)
+
+    monkeypatch.setattr(MixVal, "score", checked)
+    project.train(*words.split(), "model.feature_layer=6", "+validator@recorded.mixval=mixval")
+    assert steps == [0, 2, 4, 6, 8]
 
 
 def test_ems_selects_by_what_it_learned_on_another_task(project, larger):
