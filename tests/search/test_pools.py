@@ -8,8 +8,16 @@ from shiftlab.cli import reverse
 from shiftlab.runs.folder import RunFolder
 from shiftlab.runs.stored import StoredRun
 from shiftlab.validators.im import IM
+from shiftlab.validators.last import Last
 from shiftlab.validators.pool import Pool
 from tests.methods.watching import stop_once
+
+TRAINED = (
+    "pretrain.steps=150",
+    "pretrain.frozen=false",
+    "pretrain.augment=identity",
+    "optimizer.lr=1e-4",
+)
 
 
 @pytest.fixture
@@ -58,8 +66,11 @@ def test_a_pool_validator_selects_within_a_run_also_after_a_resume(project, monk
     assert not (parts.path / ".scratch").exists()
 
     step = whole.result["selection"]["step"]
-    at_step = "+validator={_target_:shiftlab.validators.last.AtStep,name:at,step:" + f"{step}" + "}"
-    assert project.train("method=mcc", *words[2:], at_step).model_bytes == whole.model_bytes
+    assert step < 24
+    monkeypatch.setattr(Last, "score", lambda self, checkpoint: checkpoint.step == step)
+    assert (
+        project.train("method=mcc", *words[2:], "validator=last").model_bytes == whole.model_bytes
+    )
 
 
 def test_reverse_validation_learns_from_pseudo_labels_alone(project, monkeypatch):
@@ -67,7 +78,7 @@ def test_reverse_validation_learns_from_pseudo_labels_alone(project, monkeypatch
     monkeypatch.setattr(
         reverse, "assemble", lambda s, *a, **k: stages.append(s) or assemble(s, *a, **k)
     )
-    run = project.train("method=mcc", "validator=reverse", "pretrain.steps=80", "optimizer.lr=1e-3")
+    run = project.train("method=mcc", "validator=reverse", *TRAINED)
     scored = {
         row["step"]: row["validator/reverse"] for row in run.history if "validator/reverse" in row
     }

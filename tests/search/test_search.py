@@ -168,7 +168,7 @@ def test_a_given_setting_is_not_searched_nor_a_frozen_trunks_layer(project):
 
 
 def test_scrambled_target_labels_change_no_trial_and_no_choice(project, monkeypatch):
-    words = "method=mcc", "search.sampler=tpe"
+    words = "method=mcc", "search.sampler=tpe", "pretrain.steps=80"
     first, build = project.train(*words), plan.build_task
 
     def scrambled(*arguments, **keywords):

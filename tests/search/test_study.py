@@ -47,9 +47,9 @@ def test_tpe_learns_from_the_scores(tmp_path):
 
 
 def test_a_held_trial_goes_to_no_other_worker(tmp_path):
-    with study(tmp_path).next_trial(2, {"y": 1}, ()) as first:
-        with study(tmp_path).next_trial(2, {}, ()) as second:
-            assert (first.number, second.number) == (0, 1)
+    one, other = study(tmp_path), study(tmp_path)
+    with one.next_trial(2, {"y": 1}, ()) as first, other.next_trial(2, {}, ()) as second:
+        assert (first.number, second.number) == (0, 1)
     with study(tmp_path).next_trial(2, {"y": 2}, but={1}) as again:
         assert again == first
         assert again.params["y"] == 1

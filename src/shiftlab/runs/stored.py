@@ -24,7 +24,8 @@ class StoredRun:
 
     @cached_property
     def history(self) -> pd.DataFrame:
-        return pd.read_csv(self.folder.history, float_precision="round_trip")
+        # Through text, since pandas' own parser may change a score's last digit.
+        return pd.read_csv(self.folder.history, dtype=object).astype(float).astype({"step": int})
 
     @cached_property
     def output_names(self) -> set[str]:

@@ -157,10 +157,11 @@ def _save_files(search: Search, winner: Choice, model: RunFolder, best: dict[str
 
 
 def _saved_settings(search: Search, trial: Result) -> str:
-    params = trial["trial"]["params"]
+    params, marked = trial["trial"]["params"], trial["selection"]["uses_target_labels"]
     prefixes = tuple(f"{name}." for name in NOT_SAVED)
     shared = [word for word in search.words if not f"{key_of(word)}.".startswith(prefixes)]
     words = [f"method={trial['method']}", *shared, *map(as_override, params, params.values())]
+    words += ["tuned_on_target_labels=true"] * marked
     usage = (
         "# For another task: shiftlab train --settings THIS_FILE data.source=... data.target=...\n"
     )
