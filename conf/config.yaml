@@ -47,6 +47,7 @@ augment: {mix: null, style: null} # Besides `transform`, on a batch and inside t
 outputs:
   max_rows: 5000 # of each split; 0 keeps nothing
   features: false # also the features, and src_train
+tuned_on_target_labels: false # marks a run whose settings an oracle chose
 keep_weights: true # A search's trials keep none: the winner is trained again.
 
 # For `shiftlab search`. Each method adds blocks of ranges here.

@@ -1,5 +1,6 @@
 """A run's folder and result, and the promises about target labels and source-only."""
 
+import math
 import os
 import shutil
 
@@ -66,20 +67,24 @@ def test_scrambled_target_labels_change_no_weight_and_no_choice(project, method)
         assert ours | {"validator/oracle": 0} == theirs | {"validator/oracle": 0}
 
 
-@pytest.mark.parametrize("validator", options("validator"))
-@pytest.mark.parametrize("method", ["dann", "erm"])
-def test_the_named_validator_selects_and_only_the_oracle_is_marked(project, method, validator):
-    run = project.train(
-        f"method={method}", f"validator={validator}", "validator.source_threshold=0"
-    )
-    best = max(run.history, key=lambda row: row[f"validator/{validator}"])
+POOL_VALIDATORS = {"consensus", "ems", "ensv", "reverse"}  # They score only when the run ends.
+SELECTIONS = [("dann", name) for name in options("validator") if name not in POOL_VALIDATORS]
+SELECTIONS += [("erm", name) for name in ("im", "last", "oracle", "source_accuracy", "worst_group")]
+
+
+@pytest.mark.parametrize(("method", "validator"), SELECTIONS)
+def test_the_named_validator_selects_and_only_the_oracles_are_marked(project, method, validator):
+    words = f"method={method}", f"validator={validator}", "validator.source_threshold=0"
+    run = project.train(*words, *TRAINED)
+    key, marked = f"validator/{validator}", validator.endswith("oracle")
+    best = max((row for row in run.history if math.isfinite(row[key])), key=lambda row: row[key])
     assert run.result["selection"] == {
         "validator": validator,
-        "uses_target_labels": validator == "oracle",
+        "uses_target_labels": marked,
         "step": best["step"],
-        "score": best[f"validator/{validator}"],
+        "score": best[key],
     }
-    assert ("uses target labels" in project.output) == (validator == "oracle")
+    assert ("uses target labels" in project.output) == marked
 
 
 @pytest.mark.parametrize("method", ["dann", "mcd"])

@@ -15,7 +15,7 @@ from shiftlab.cli.prune import pruned_run
 from shiftlab.cli.rehearsal import rehearse
 from shiftlab.cli.reverse import reverse_score
 from shiftlab.cli.settings import changes_images
-from shiftlab.console import say
+from shiftlab.console import notice, say
 from shiftlab.data.task import labels_of
 from shiftlab.fingerprint.code import confirm_imported_code
 from shiftlab.methods.kd.maps import MapKD
@@ -48,7 +48,8 @@ class Execution:
         baseline = self._baseline()
         fitted = self._train(baseline, logger)
         outcome = fitted.outcome
-        if self.plan.teacher_run and self.plan.teacher_run.uses_target_labels:
+        inherited = self.plan.teacher_run and self.plan.teacher_run.uses_target_labels
+        if inherited or self.plan.settings["tuned_on_target_labels"]:
             outcome["selection"]["uses_target_labels"] = True
         return outcome | self._test(baseline, fitted)
 
@@ -106,6 +107,10 @@ class Execution:
         if plan.settings["keep_weights"] or predictions is None:
             net = load_model(plan.folder.model)
             predictions = predict(net, task.test, self.device, "domain" if frozen else "nothing")
+        if len(predictions) > 1 and len(predictions.unique()) == 1:
+            notice(
+                f"the model has collapsed: every test image gets '{task.classes[predictions[0]]}'."
+            )
         self.tracker.plot_confusion(predictions, labels, task.classes)
         groups = plan.target_labels.test_groups
         test = scores(predictions, labels, groups)

@@ -18,14 +18,14 @@ from shiftlab.training.fit import fit
 from shiftlab.training.history import replay
 
 
-def pretrained_net(stage: Stage, device: torch.device, label: str) -> Net:
+def pretrained_net(stage: Stage, device: torch.device, label: str, keys: str = "pretrain.*") -> Net:
     cache = stage.cache
     with cache.lock():
         if not cache.finished_result():
             try:
                 outcome = fit(assemble(stage, device, label=label), cache).outcome
             except DivergedError as error:
-                raise DivergedError(f"In {label}, which pretrain.* configures: {error}") from error
+                raise DivergedError(f"In {label}, which {keys} configures: {error}") from error
             _publish(stage, outcome)
         return _loaded(cache.model, cache.model.stat().st_mtime_ns)
 

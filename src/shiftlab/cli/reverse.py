@@ -10,9 +10,8 @@ from shiftlab.cli.assemble import assemble
 from shiftlab.cli.plan import Plan, Stage
 from shiftlab.cli.pretrained import pretrained_net
 from shiftlab.data.splits import hold_out_by_class
-from shiftlab.data.task import Task, labels_of
+from shiftlab.data.task import TargetLabels, Task, labels_of
 from shiftlab.errors import DivergedError
-from shiftlab.fingerprint.content import digest
 from shiftlab.models.files import load_model
 from shiftlab.models.net import Net
 from shiftlab.runs.folder import RunFolder
@@ -47,13 +46,14 @@ def _reversed(task: Task, pseudo_labels: np.ndarray) -> Task:
 def _second_model(plan: Plan, task: Task, device: torch.device, adapted: bool) -> Net:
     def trained(stage: Stage, name: str, start: Net | None) -> Net:
         folder = RunFolder(plan.folder.scratch / f"reverse-{name}")
-        fit(assemble(stage, device, label=f"the reverse {name}", source_only=start), folder)
+        label, unknown = f"the reverse {name}", TargetLabels(*np.empty((2, 0), int))
+        fit(assemble(stage, device, label=label, source_only=start, target_labels=unknown), folder)
         return load_model(folder.model)
 
     start = None
     if first := plan.pretraining:
         source = task.without_target()
-        first = Stage(first.settings, source, first.fingerprint | {"data": digest(source.digest)})
+        first = Stage(first.settings, source, first.fingerprint | {"data": source.digest})
         if not adapted:  # The same in every trial, so it is cached.
             return pretrained_net(first, device, "the reverse source-only model")
         start = trained(first, "source-only model", None)

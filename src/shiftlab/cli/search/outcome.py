@@ -14,7 +14,7 @@ from shiftlab.cli.job import run_job
 from shiftlab.cli.record import blank_result
 from shiftlab.cli.search.plan import Search
 from shiftlab.cli.search.work import Choice, Trials
-from shiftlab.cli.settings import Settings
+from shiftlab.cli.settings import Settings, recorded_on_source
 from shiftlab.console import notice, say
 from shiftlab.errors import ShiftlabError
 from shiftlab.runs.folder import Result, RunFolder
@@ -49,6 +49,7 @@ def conclude(search: Search, trials: Trials) -> None:
     places += [place for name in names for place in trials.rerun_folders(name).values()]
     results = [place.read_result() or {"status": "failed", "seconds": 0} for place in places]
     counts = Counter(result["status"] for result in results)
+    counts["failed"] = len(results) - counts["ok"] - counts["diverged"]
     with folder.lock():
         winner = trials.best_of(names[0]) if len(names) == 1 else trials.choose(names)
         if winner is None:
@@ -133,7 +134,11 @@ def _stopping_at(step: int, settings: Settings) -> Settings:
         "source_threshold": 0.0,
         "reads_source": any(each.get("reads_source") for each in scorers),  # for the same split
     }
-    quiet = {"recorded": {}, "logger": {"_target_": "shiftlab.tracking.base.Tracker"}}
+    # What the source-only model records is part of its identity.
+    quiet = {
+        "recorded": recorded_on_source(settings),
+        "logger": {"_target_": "shiftlab.tracking.base.Tracker"},
+    }
     return settings | quiet | {"validator": validator, "patience": 0, "patience_from": 0.0}
 
 
@@ -152,10 +157,11 @@ def _save_files(search: Search, winner: Choice, model: RunFolder, best: dict[str
 
 
 def _saved_settings(search: Search, trial: Result) -> str:
-    params = trial["trial"]["params"]
+    params, marked = trial["trial"]["params"], trial["selection"]["uses_target_labels"]
     prefixes = tuple(f"{name}." for name in NOT_SAVED)
     shared = [word for word in search.words if not f"{key_of(word)}.".startswith(prefixes)]
     words = [f"method={trial['method']}", *shared, *map(as_override, params, params.values())]
+    words += ["tuned_on_target_labels=true"] * marked
     usage = (
         "# For another task: shiftlab train --settings THIS_FILE data.source=... data.target=...\n"
     )

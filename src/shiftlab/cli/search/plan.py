@@ -40,6 +40,7 @@ class Search:
     methods: dict[str, SearchedMethod] = field(default_factory=dict)
     domains: dict[str, Domain] = field(default_factory=dict)  # read once for all runs
     dann_params: dict[str, Any] = field(default_factory=dict)  # from search.start_from
+    inherits_target_labels: bool = False  # if those chose them
     hash: str = ""
 
     @property
@@ -131,10 +132,11 @@ def _planned(search: Search, names: list[str]) -> Search:
         raise UserError("validator=last cannot tell one trial from another. Choose another.")
 
     if path := search.options["start_from"]:
-        search.dann_params = {k: v for k, v in _best_dann(path).items() if k not in given}
+        params, search.inherits_target_labels = _best_dann(path)
+        search.dann_params = {key: value for key, value in params.items() if key not in given}
     methods = [(name, each.plan.run.hash, each.space) for name, each in search.methods.items()]
     sampling = search.options["sampler"], search.options["try_defaults"], search.dann_params
-    search.hash = digest(methods, sampling)
+    search.hash = digest(methods, sampling, search.inherits_target_labels)
     _check_folder(search)
     return search
 
@@ -154,11 +156,11 @@ def _check_space(name: str, space: Space, settings: Settings) -> None:
         check_values(flatten(settings) | changed)
 
 
-def _best_dann(path: str) -> dict[str, Any]:
+def _best_dann(path: str) -> tuple[dict[str, Any], bool]:
     result = RunFolder(Path(path).expanduser()).finished_result() or {}
     if "dann" not in result.get("search", {}).get("best", {}):
         raise UserError(f"search.start_from={path} is not a finished search that includes dann.")
-    return result["search"]["best"]["dann"]["params"]
+    return result["search"]["best"]["dann"]["params"], result["selection"]["uses_target_labels"]
 
 
 def _check_folder(search: Search) -> None:

@@ -87,7 +87,7 @@ class Trials:
                 folder = self.trial_folder(name, trial.number)
                 say(f"{name}, trial {trial.number + 1} of {count}: {_shown(trial.params)}")
                 result = self._run(folder, name, "trial", trial.number, trial.params)
-                if result["status"] == "failed":  # It stays open, for the next command to retry.
+                if result["status"] not in ("ok", "diverged"):  # It stays open, to be tried again.
                     failed.add(trial.number)
                 else:
                     ok = result["status"] == "ok"
@@ -135,6 +135,15 @@ class Trials:
         is_searched = "dann" in self.search.methods and not self.options["start_from"]
         return self._best_trial("dann")["params"] if is_searched else self.search.dann_params
 
+    def _labels_chose(self, name: str, kind: str) -> bool:
+        """Whether target labels had a say in a run's settings."""
+        on_dann, labelled = (
+            self.search.methods[name].builds_on_dann,
+            self.selector.uses_target_labels,
+        )
+        steered = kind == "rerun" or on_dann or self.options["sampler"] == "tpe"
+        return (labelled and steered) or (on_dann and self.search.inherits_target_labels)
+
     def _value(self, run: StoredRun) -> float:
         """What the sampler learns from. Step 0 is the same in every trial, so it says nothing."""
         pool, selector = Pool.of([run]), self.selector
@@ -155,6 +164,8 @@ class Trials:
         self.attempted.add(folder.path)
         record = {"search": search.hash, "kind": kind, "number": number, "params": params}
         own = {"out": str(folder.path), "keep_weights": False, "force": False}
+        if self._labels_chose(name, kind):
+            own["tuned_on_target_labels"] = True
         try:
             settings = search.settings_for(name, params | more | own)
             result = run_job(settings, f"search-{search.hash[:10]}", search.domains, record)[1]
