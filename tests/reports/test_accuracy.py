@@ -102,7 +102,8 @@ def write_search(folder, status="ok"):
     trial("trial", 0, 0.1, accuracy=0.4, history={"truth": [0.3, 0.5, 0.6], "logits": logits})
     trial("trial", 1, 0.2, accuracy=0.8, history={"truth": [0.3, 0.9, 0.7], "logits": logits})
     trial("trial", 2, 0.3, status="diverged")
-    trial("rerun", 1, 0.1, accuracy=0.6, seed=1)
+    trial("rerun", 0, 0.1, accuracy=0.6, seed=1)
+    trial("rerun", 1, 0.2, accuracy=0.9, seed=1)  # of the pick before the search was extended
     best = {"dann": {"trial": "trials/dann/0", "step": 4}} if status == "ok" else {}
     result = {"format": 1, "status": status, "hash": "s", "search": {"best": best}}
     (folder / "result.json").write_text(json.dumps(result))
@@ -114,7 +115,7 @@ def test_a_search_counts_as_its_pick_at_the_picked_step_with_its_reruns(logs):
     rows = report.rows("accuracy", method="dann", metric="accuracy")
     found = [(row["validator"], row["mean"], row["runs"]) for row in rows]
     assert found == [("im", "55", "2"), ("oracle", "80", "1")]
-    assert "optimizer.lr" not in rows[0]
+    assert not {"optimizer.lr", "search"} & rows[0].keys()
     assert {row["seed"] for row in report.rows("gaps")} == {"0"}
 
 
@@ -125,7 +126,7 @@ def test_an_unfinished_search_has_no_pick_and_stays_apart_from_plain_runs(logs):
     rows = report.rows("accuracy-*", method="dann", validator="im")
     assert {row["settings"]: row["mnist → uci"] for row in rows} == {
         "": "20.0 (1)",
-        "search=3 trials": "59.0 (1), 1 unfinished",
+        "search=3 trials": "1 unfinished",
     }
     assert report.row("problems", status="search running")
 

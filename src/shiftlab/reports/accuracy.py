@@ -101,7 +101,7 @@ def _notes(block: Block, table: Table) -> list[str]:
     if budgets := sorted({each.settings["search"] for each in every} - {NO_SEARCH}):
         notes.append(
             f"A search ({', '.join(budgets)} per method) counts as its pick and that pick's "
-            "reruns. The oracle's pick among the same trials has no reruns."
+            "reruns." + " The oracle's pick among the same trials has no reruns." * block.adapts
         )
     if any(each.source_only_won for each in every):
         notes.append(f"{SOURCE_ONLY_MARK} The source-only model won in at least one of these runs.")

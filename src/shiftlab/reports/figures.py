@@ -108,10 +108,15 @@ def thresholds(group: Group, found: pd.DataFrame) -> Figure:
 
 def heatmap(table: Table) -> Figure:
     values, names = table.frame.iloc[:, 1:].to_numpy(dtype=float), list(table.frame.iloc[:, 0])
-    side = min(WIDTH, 3.5 + 0.3 * len(names))
+    side = min(WIDTH, 2.2 + 0.35 * len(names))
     canvas = Canvas((side + 1, side), layout="constrained")
     axes = canvas.subplots()
     canvas.colorbar(axes.imshow(values, cmap="RdBu", vmin=-1, vmax=1), shrink=0.7)
+    if len(names) <= 15:  # Beyond that, the figures do not fit in the squares.
+        for (y, x), value in np.ndenumerate(values):
+            colour = "white" if abs(value) > 0.6 else "black"
+            text = "" if math.isnan(value) else f"{value:z.2f}"
+            axes.text(x, y, text, ha="center", va="center", color=colour, fontsize=7)
     axes.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor")
     axes.set_yticks(range(len(names)), names)
     return _finished(table.name, table.title, canvas)

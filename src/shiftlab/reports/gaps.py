@@ -52,7 +52,7 @@ def summary(group: Group) -> Table:
 
 
 def local_gaps(group: Group, threshold: float) -> Table:
-    """The adaptation paper's Table 9, transposed: it has fewer validators."""
+    """The adaptation paper's Table 9, with a row per validator."""
     gaps = by_task(group, "local", threshold)
     pairs = zip(gaps.mean(axis=1), gaps.std(axis=1), gaps.count(axis=1), strict=True)
     texts = [f"{with_spread(mean, std)} ({n})" if n else "no pick" for mean, std, n in pairs]

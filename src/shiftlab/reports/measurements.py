@@ -83,9 +83,14 @@ def _of_search(
     pick = next((run for run in finished if run.path.resolve() == place), None)
     yield _at_step(blank, pick, best.get("step"), truths) if pick else blank
     for run in runs:
-        if run.kind == "rerun":
-            names = {"validator": blank.validator, "uses_labels": blank.uses_labels}
-            yield replace(_of_run(run), settings=settings, **names)  # type: ignore[arg-type]
+        # A search that was extended may still hold reruns of an earlier pick.
+        if run.kind == "rerun" and pick and run.number == pick.number:
+            yield replace(
+                _of_run(run),
+                settings=settings,
+                validator=blank.validator,
+                uses_labels=blank.uses_labels,
+            )
 
     known = [run for run in finished if run in truths]
     if known and blank.validator != "oracle":
@@ -130,14 +135,12 @@ def _told_apart(every: list[Measurement]) -> list[Measurement]:
     described = [
         (
             each.method,
-            each.settings,
+            _compared(each),
             {key: _scope(each, key) for key in keys[each.run.protocol, each.method]},
         )
         for each in every
     ]
     every = [replace(m, differs=d) for m, d in zip(every, varying(described), strict=True)]
-    if all(m.settings["search"] != NO_SEARCH for m in every if m.method != "source_only"):
-        every = _without_a_lone_budget(every)
     # Equal settings do not yet make equal runs: a loss may have been edited, or an image added.
     every = _split(every, "code", lambda m: m.row)
     every = _split(every, "data", lambda m: (m.row, m.run.task, m.run.split_seed))
@@ -160,15 +163,11 @@ def _scope(each: Measurement, key: str) -> Hashable:
     return task, run.protocol, is_search, (each.settings | names).get(group or "")
 
 
-def _without_a_lone_budget(every: list[Measurement]) -> list[Measurement]:
-    """That the source-only model had no search is no difference between searches."""
-    budgets = {m.settings["search"] for m in every} - {NO_SEARCH}
-    both = len({m.settings["search"] for m in every if m.method == "source_only"}) > 1
-    if len(budgets) > 1 or both:
-        return every
-    return [
-        replace(m, differs={k: v for k, v in m.differs.items() if k != "search"}) for m in every
-    ]
+def _compared(each: Measurement) -> Described:
+    """That the source-only model had no search is no difference worth a column."""
+    if (each.method, each.settings["search"]) != ("source_only", NO_SEARCH):
+        return each.settings
+    return {key: value for key, value in each.settings.items() if key != "search"}
 
 
 def _split(

@@ -3,6 +3,7 @@
 import base64
 import re
 from collections import Counter
+from dataclasses import replace
 from importlib.metadata import version
 from importlib.resources import files
 
@@ -20,7 +21,11 @@ def render(report: Report) -> dict[str, bytes]:
     parts = [*report.downloads, *(part for section in report.sections for part in section.parts)]
     _name_files(parts)
     texts = {"index.html": _page(report)}
-    for table in (part for part in parts if isinstance(part, Table)):
+    tables = list(report.downloads)
+    for section in report.sections:  # A file has no section's heading to say what it is about.
+        about = f" ({section.subtitle})" if section.subtitle else ""
+        tables += [replace(t, title=t.title + about) for t in section.parts if isinstance(t, Table)]
+    for table in tables:
         texts |= {f"{table.name}.{suffix}": write(table) for suffix, write in FORMATS.items()}
     images = {f"{part.name}.png": part.png for part in parts if isinstance(part, Figure)}
     # A folder's name may be no valid Unicode.

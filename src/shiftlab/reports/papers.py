@@ -16,8 +16,8 @@ DIFFERENCES = {
         "trials per method and feature layer. Its accuracies are the mean of five runs at the "
         "oracle's best settings, and its source-only model is never a candidate. There each "
         "validator drives a search of its own; here all judge one pool. Its local gaps average 11 "
-        "tasks of three datasets, and its leads are on the test split. A smaller pool has smaller "
-        "gaps."
+        "tasks of three datasets, and its leads are on the test split. Gaps tend to grow with a "
+        "pool's size."
     ),
     DISTILLATION: (
         "Published distillation figures are from “Revisiting Knowledge Distillation under "
