@@ -7,9 +7,15 @@ from typing import Any
 
 from shiftlab.errors import UserError, unknown_name
 
+Test = Callable[[Any], bool]
+
 
 def _is_number(value: Any) -> bool:
     return type(value) in (int, float) and math.isfinite(value)
+
+
+def _is_whole(value: Any) -> bool:
+    return type(value) is int and value >= 0
 
 
 def _is_count(value: Any) -> bool:
@@ -24,6 +30,22 @@ def _is_share(value: Any) -> bool:
     return _is_number(value) and 0 <= value <= 1
 
 
+def _is_portion(value: Any) -> bool:
+    return _is_share(value) and value > 0
+
+
+def _is_list(value: Any, holds: Test) -> bool:
+    return type(value) is list and all(map(holds, value))
+
+
+def _or_null(holds: Test) -> Test:
+    return lambda value: value is None or holds(value)
+
+
+def _one_of(*allowed: object) -> Test:
+    return lambda value: value in allowed
+
+
 def _is_text(value: Any) -> bool:
     return type(value) is str and value != ""
 
@@ -36,175 +58,121 @@ TRAINER_KEYS = [
 
 AUGMENT_KEYS = "transform", "mix", "style", "unless_frozen", "needs_rgb", "needs_domains"
 
-# A key is also covered under `pretrain.` and `prune.probe.`, and a model's under `teacher.`.
-RULES: list[tuple[str, Callable[[Any], bool], list[str]]] = [
+# What a value must be, the test for that, and the keys. A key is also covered under `pretrain.` and
+# `prune.probe.`, a model's under `teacher.`, and a validator's under `recorded.<name>.`.
+RULES: list[tuple[str, Test, str]] = [
     (
         "a whole number from 0 up",
-        lambda value: type(value) is int and value >= 0,
-        [
-            "seed",
-            "search.reruns",
-            "outputs.max_rows",
-            "data.split_seed",
-            "data.workers",
-            "method.exponent",
-        ],
+        _is_whole,
+        "seed data.split_seed data.workers method.exponent outputs.max_rows search.reruns",
     ),
     (
         "a whole number from 1 up",
         _is_count,
-        [
-            *("method.negatives", "method.order", "method.max_width", "prune.probe.count"),
-            *("search.trials", "search.workers"),
-            *("batch_size", "data.batch_size", "data.image_size", "critic.width"),
-            *("method.trunk_steps", "method.neighbours", "method.projections", "method.rounds"),
-            *(
-                "method.view_count",
-                "method.queue_size",
-                "method.gan_width",
-                "method.decoder_width",
-                "method.embedding",
-                "method.sketch_width",
-                "trainer.log_every_n_steps",
-            ),
-        ],
+        """
+        batch_size critic.width data.batch_size data.image_size method.decoder_width
+        method.embedding method.gan_width method.max_width method.negatives method.neighbours
+        method.order method.projections method.queue_size method.rounds method.sketch_width
+        method.trunk_steps method.view_count prune.probe.count search.trials search.workers
+        trainer.log_every_n_steps validator.batch_size validator.dimensions validator.max_rows
+        validator.max_scored_rows
+        """,
     ),
-    (
-        "a whole number from 1 up",
-        lambda value: value is None or _is_count(value),
-        ["steps", "epochs", "model.image_size"],
-    ),
-    (
-        "null, or a whole number from 0 up",
-        lambda value: value is None or (type(value) is int and value >= 0),
-        ["patience"],
-    ),
+    ("null, or a whole number from 1 up", _or_null(_is_count), "epochs steps model.image_size"),
+    ("null, or a whole number from 0 up", _or_null(_is_whole), "patience"),
     (
         "a whole number from 1 up, or a list of shares of training",
-        lambda value: _is_count(value) or (type(value) is list and all(map(_is_share, value))),
-        ["validations"],
-    ),
-    (
-        "a list of numbers above 0, such as [2,4]",
-        lambda value: type(value) is list and bool(value) and all(map(_is_positive, value)),
-        ["method.temperatures"],
+        lambda value: _is_count(value) or _is_list(value, _is_share),
+        "validations",
     ),
     (
         "middle, last, or a stage's number from 1 up",
         lambda value: value in ("middle", "last") or _is_count(value),
-        ["method.hint_layer"],
+        "method.hint_layer",
     ),
-    (
-        "null, or a number above 0",
-        lambda value: value is None or _is_positive(value),
-        ["max_gradient_norm"],
-    ),
-    ("a list of transforms", lambda value: type(value) is list, ["augment.transform.then"]),
-    (
-        "true, as 8-bit pixels would wrap round",
-        lambda value: value is True,
-        ["augment.transform.clip"],
-    ),
-    ("null, classes or groups", lambda value: value in (None, "classes", "groups"), ["balance"]),
-    ("random or tpe", lambda value: value in ("random", "tpe"), ["search.sampler"]),
-    ("1, 2 or 3", lambda value: _is_count(value) and value <= 3, ["data.channels"]),
-    ("from 0 to below 1", lambda value: _is_share(value) and value < 1, ["method.warmup"]),
-    (
-        "above 0 and at most 1",
-        lambda value: _is_share(value) and value > 0,
-        ["prune.keep", "prune.probe.share", "augment.transform.min_area"],
-    ),
+    ("1, 2 or 3", lambda value: _is_count(value) and value <= 3, "data.channels"),
+    ("0, 6 or 8", lambda value: _is_whole(value) and value in (0, 6, 8), "model.feature_layer"),
     (
         "a number from 0 up",
         lambda value: _is_number(value) and value >= 0,
-        [
-            *("optimizer.lr", "optimizer.weight_decay", "teacher_cache_gb", "method.margin"),
-            *("objective.step_size", "objective.penalty_weight"),
-        ],
+        """
+        teacher_cache_gb method.margin objective.penalty_weight objective.step_size optimizer.lr
+        optimizer.weight_decay validator.weight
+        """,
     ),
     (
         "a number above 0",
         _is_positive,
-        [
-            *("method.temperature", "method.alpha", "method.xi", "method.shake", "scheduler.start"),
-            *("method.contrast_temperature", "method.initial_variance", "method.gamma"),
-            *("augment.mix.alpha", "augment.style.alpha", "objective.max_gradient_norm"),
-        ],
+        """
+        augment.mix.alpha augment.style.alpha method.alpha method.contrast_temperature
+        method.gamma method.initial_variance method.shake method.temperature method.xi
+        objective.max_gradient_norm scheduler.start validator.temperature
+        """,
     ),
+    ("null, or a number above 0", _or_null(_is_positive), "max_gradient_norm"),
     (
         "a number from 0 to 1",
         _is_share,
-        [
-            "validator.source_threshold",
-            "scheduler.warmup",
-            "method.threshold",
-            *("method.noise", "method.ramp", "method.momentum", "objective.delay"),
-            *("patience_from", "augment.style.probability", "data.reader.label_noise"),
-        ],
+        """
+        patience_from augment.style.probability data.reader.label_noise method.momentum
+        method.noise method.ramp method.threshold objective.delay scheduler.warmup
+        validator.source_threshold
+        """,
+    ),
+    ("from 0 to below 1", lambda value: _is_share(value) and value < 1, "method.warmup"),
+    (
+        "above 0 and at most 1",
+        _is_portion,
+        "augment.transform.min_area prune.keep prune.probe.share validator.share",
+    ),
+    ("null, or above 0 and at most 1", _or_null(_is_portion), "data.crop_fraction"),
+    ("above 0 and below 1", lambda value: _is_portion(value) and value < 1, "method.first_stage"),
+    ("above 0.5 and below 1", lambda value: _is_number(value) and 0.5 < value < 1, "validator.mix"),
+    (
+        "a list of numbers above 0, such as [2,4]",
+        lambda value: _is_list(value, _is_positive) and bool(value),
+        "method.temperatures",
     ),
     (
         "a list of shares of training, such as [0.7,0.9]",
-        lambda value: type(value) is list and all(map(_is_share, value)),
-        ["scheduler.at"],
+        lambda value: _is_list(value, _is_share),
+        "scheduler.at",
     ),
     (
-        "above 0 and below 1",
-        lambda value: _is_number(value) and 0 < value < 1,
-        ["method.first_stage"],
+        "a list of transforms",
+        lambda value: _is_list(value, lambda each: isinstance(each, dict)),
+        "augment.transform.then",
     ),
-    ("a list, such as [a,b]", lambda value: type(value) is list, ["logger.tags"]),
-    (
-        "auto, 32-true or bf16-mixed",
-        lambda value: value in ("auto", 32, "32-true", "bf16-mixed"),
-        ["trainer.precision"],
-    ),
-    (
-        "held_out, whole_target or transductive",
-        lambda value: value in ("held_out", "whole_target", "transductive"),
-        ["protocol.splits"],
-    ),
-    (
-        "null, or above 0 and at most 1",
-        lambda value: value is None or (_is_number(value) and 0 < value <= 1),
-        ["data.crop_fraction"],
-    ),
-    ("0, 6 or 8", lambda value: type(value) is int and value in (0, 6, 8), ["model.feature_layer"]),
+    ("a list, such as [a,b]", lambda value: type(value) is list, "logger.tags"),
     (
         "true or false",
         lambda value: type(value) is bool,
-        [
-            *(
-                "force",
-                "keep_weights",
-                "tuned_on_target_labels",
-                "outputs.features",
-                "search.try_defaults",
-            ),
-            "frozen",
-            "data.skip_unreadable",
-            "model.frozen",
-            "model.pretrained",
-            "source_only_may_win",
-            "data.official_splits",
-        ],
+        """
+        force frozen keep_weights source_only_may_win tuned_on_target_labels data.official_splits
+        data.skip_unreadable model.frozen model.pretrained outputs.features search.try_defaults
+        """,
     ),
-    ("a name or a path", _is_text, ["log_dir", "data.root", "model.name", "model.classifier"]),
-    ("a path", lambda value: value is None or _is_text(value), ["out", "model.run"]),
-    # A validator's settings, which are also covered under `recorded.<name>.`.
     (
-        "a whole number from 1 up",
-        _is_count,
-        [f"validator.{key}" for key in ("max_rows", "max_scored_rows", "batch_size", "dimensions")],
+        "true, as 8-bit pixels would wrap round",
+        lambda value: value is True,
+        "augment.transform.clip",
     ),
-    ("a number above 0", _is_positive, ["validator.temperature"]),
-    ("a number from 0 up", lambda value: _is_number(value) and value >= 0, ["validator.weight"]),
+    ("null, classes or groups", _one_of(None, "classes", "groups"), "balance"),
+    ("random or tpe", _one_of("random", "tpe"), "search.sampler"),
     (
-        "above 0.5 and below 1",
-        lambda value: _is_number(value) and 0.5 < value < 1,
-        ["validator.mix"],
+        "auto, 32-true or bf16-mixed",
+        _one_of("auto", 32, "32-true", "bf16-mixed"),
+        "trainer.precision",
     ),
-    ("a path", lambda value: value is None or _is_text(value), ["validator.fit_on"]),
+    (
+        "held_out, whole_target or transductive",
+        _one_of("held_out", "whole_target", "transductive"),
+        "protocol.splits",
+    ),
+    ("a name or a path", _is_text, "log_dir data.root model.classifier model.name"),
+    ("a path", _or_null(_is_text), "out model.run search.start_from validator.fit_on"),
 ]
+RULE_OF = {key: (expected, holds) for expected, holds, keys in RULES for key in keys.split()}
 
 
 def check_values(flat_settings: dict[str, Any]) -> None:
@@ -223,6 +191,5 @@ def check_values(flat_settings: dict[str, Any]) -> None:
                 f"{key} is not supported: `steps` and `validations` set the budget. "
                 f"The trainer takes {', '.join(TRAINER_KEYS)}."
             )
-        for expected, holds, keys in RULES:
-            if plain_key in keys and not holds(value):
-                raise UserError(f"{key} must be {expected}, not {value!r}.")
+        if plain_key in RULE_OF and not RULE_OF[plain_key][1](value):
+            raise UserError(f"{key} must be {RULE_OF[plain_key][0]}, not {value!r}.")

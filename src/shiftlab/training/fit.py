@@ -1,10 +1,9 @@
 """Train or resume, and save the selected model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pytorch_lightning import Trainer
 from pytorch_lightning.loggers import Logger
 from torch import Tensor, nn
 
@@ -16,7 +15,7 @@ from shiftlab.methods.base import Method
 from shiftlab.models.files import save_model, snapshot
 from shiftlab.models.net import Architecture
 from shiftlab.runs.folder import RunFolder
-from shiftlab.runs.stored import StoredRun
+from shiftlab.training.afterwards import ReverseTraining, chosen_afterwards, reverse_scores
 from shiftlab.training.best_model import BestModel, EveryModel, SelectionRule
 from shiftlab.training.checkpointing import LastCheckpoint
 from shiftlab.training.history import History, Row
@@ -25,8 +24,7 @@ from shiftlab.training.stored_outputs import Keeping, StoredOutputs
 from shiftlab.training.trainer import find_device, make_trainer, quiet_lightning
 from shiftlab.validators.base import Validator
 from shiftlab.validators.outputs import OutputCollector
-from shiftlab.validators.pool import Pool, PoolValidator
-from shiftlab.validators.reverse import Reverse
+from shiftlab.validators.pool import PoolValidator
 
 
 @dataclass(frozen=True)
@@ -43,8 +41,7 @@ class Training:
     trainer_options: dict[str, Any]
     keeping: Keeping | None
     keep_weights: bool
-    # From a checkpoint's target predictions, and whether it is adapted, to its reverse validation.
-    reverse: Callable[[Tensor, bool], float] | None = None
+    reverse: ReverseTraining | None = None
 
 
 @dataclass(frozen=True)
@@ -84,11 +81,14 @@ def fit(
             trainer.validate(training.source_only, training.data, verbose=False)
         trainer.fit(training.method.train(), training.data, ckpt_path=resume_from)
     history.write()
+    threshold = training.rule.source_threshold
     if stored and target_labels:
         stored.write(folder.outputs, target_labels)
-        _validate_in_reverse(training, folder, history, stored, trainer)
+        scored = reverse_scores(training.validators, training.reverse, stored, folder, threshold)
+        for index, scores in scored:
+            history.amend(trainer, index, scores)
 
-    best = _chosen_afterwards(training, folder) if afterwards else kept.best
+    best = chosen_afterwards(selector, folder, threshold) if afterwards else kept.best
     if not best:
         raise ShiftlabError(f"{selector.name} found no eligible checkpoint.")
     if training.keep_weights:
@@ -110,27 +110,6 @@ def fit(
     }
     index = [row["step"] for row in history.rows].index(best["step"])
     return Fitted(outcome, stored.test_predictions(index) if stored else None)
-
-
-def _own_pool(folder: RunFolder) -> Pool:
-    return Pool.of([StoredRun(folder, folder.read_result() or {})])
-
-
-def _validate_in_reverse(
-    training: Training, folder: RunFolder, history: History, stored: StoredOutputs, trainer: Trainer
-) -> None:
-    for validator in training.validators:
-        if isinstance(validator, Reverse) and training.reverse:
-            for index in validator.candidates(_own_pool(folder), training.rule.source_threshold):
-                adapted = history.rows[index]["step"] > 0
-                score = training.reverse(stored.target_predictions(index), adapted)
-                history.amend(trainer, index, {validator.key: score})
-
-
-def _chosen_afterwards(training: Training, folder: RunFolder) -> dict[str, Any]:
-    pool = _own_pool(folder)
-    choice = pool.select(training.selector, training.rule.source_threshold)
-    return {"step": int(pool.table["step"].iat[choice[0]]), "score": choice[1]} if choice else {}
 
 
 def _save(best: dict[str, Any], training: Training, folder: RunFolder) -> None:
