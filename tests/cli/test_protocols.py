@@ -180,4 +180,5 @@ def test_epochs_replace_the_recipes_steps_and_keep_a_presets_interval(project):
     ]
     assert main(words) == 0
     assert project.run("run").result["steps_trained"] == 2 * (24 // 8)
+    assert project.run("run").result["epochs"] == {"epochs": 2}
     assert project.config("experiment=paper_office31", "epochs=200")["validations"] == 20

@@ -58,9 +58,10 @@ def test_runs_that_differ_are_not_averaged(logs, change, column):
 
 
 def test_epochs_are_one_budget_on_tasks_of_different_sizes(logs):
-    for target, size, steps in (("uci", 640, 30), ("photo", 128, 6)):
-        domains = {"mnist": {"src_train": 64}, target: {"target_train": size}}
-        write_run(logs / target, 0.51, target=target, domains=domains, settings={"steps": steps})
+    for target, steps in (("uci", 30), ("photo", 6)):
+        write_run(
+            logs / target, 0.51, target=target, epochs={"epochs": 3}, settings={"steps": steps}
+        )
     assert Report(logs.parent).row("accuracy-*", method="dann")["average"] == "50"
 
 

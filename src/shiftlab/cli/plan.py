@@ -50,6 +50,7 @@ class Plan:
     domains: dict[str, Domain]
     target_labels: TargetLabels
     folder: RunFolder
+    epochs: dict[str, int]  # the budgets that were given in epochs, by key
 
     @property
     def settings(self) -> Settings:
@@ -80,7 +81,7 @@ def make_plan(settings: Settings, read: dict[str, Domain] | None = None) -> Plan
         splitting=splitting(settings, teacher_run),
     )
 
-    count_epochs(settings, task)
+    epochs = count_epochs(settings, task)
     source, earlier, start = task.without_target(), None, None
     if teacher_run:
         teacher_run.check_fits(task, data["name"], domains[data["target"]])
@@ -90,7 +91,9 @@ def make_plan(settings: Settings, read: dict[str, Domain] | None = None) -> Plan
         start = earlier.hash
     run = _stage(settings, task, digest(task.digest, labels.digest), start)
     probes = [_stage(each, source, source.digest, None) for each in probing(settings)]
-    return Plan(run, earlier, probes, teacher_run, domains, labels, run_folder(settings, run.hash))
+    return Plan(
+        run, earlier, probes, teacher_run, domains, labels, run_folder(settings, run.hash), epochs
+    )
 
 
 def run_folder(settings: Settings, run_hash: str) -> RunFolder:

@@ -23,18 +23,26 @@ def splitting(settings: Settings, teacher_run: TeacherRun | None) -> Splitting:
     return Splitting(parts, train_on_target="all", test_on_target="all")
 
 
-def count_epochs(settings: Settings, task: Task) -> None:
-    """Where `steps` is null it follows from `epochs`, which are passes over the training images."""
+def count_epochs(settings: Settings, task: Task) -> dict[str, int]:
+    """Where `steps` is null it follows from `epochs`. Returns the epochs that it so replaced."""
+    replaced = {}
 
-    def count(budget: Settings, parts: tuple[Part, ...], batch_size: int) -> None:
+    def count(key: str, budget: Settings, parts: tuple[Part, ...], batch_size: int) -> None:
         epochs = budget.pop("epochs", None)
         if budget["steps"] is None:
             if epochs is None:
                 raise UserError("Set steps or epochs, and likewise under pretrain.")
+            replaced[key] = epochs
             budget["steps"] = epochs * steps_per_epoch(count_rows(parts), batch_size)
 
     per_step = len(task.src_train) if settings["family"] == "distillation" else 1
     if "steps" in settings["pretrain"]:
-        count(settings["pretrain"], task.src_train, per_step * settings["pretrain"]["batch_size"])
+        count(
+            "pretrain.epochs",
+            settings["pretrain"],
+            task.src_train,
+            per_step * settings["pretrain"]["batch_size"],
+        )
     parts = task.target_train if adapts(settings) else task.src_train
-    count(settings, parts, per_step * settings["data"]["batch_size"])
+    count("epochs", settings, parts, per_step * settings["data"]["batch_size"])
+    return replaced

@@ -68,6 +68,7 @@ def data_record(plan: Plan) -> Result:
     return {
         "fingerprint": plan.run.fingerprint,
         "variant": plan.domains[plan.settings["data"]["target"]].variant,
+        "epochs": plan.epochs,
         "classes": task.classes,
         "domains": domains,
         "learned_from": learned_from,

@@ -25,14 +25,12 @@ def _report(folders: list[Path], out: Path, asked: list[str], config_dir: Path |
 
     from shiftlab.cli.saved_configs import completed
     from shiftlab.cli.settings import decisive
-    from shiftlab.reports.budgets import restore_epochs
     from shiftlab.reports.contents import build_report
     from shiftlab.reports.discovery import find_runs
     from shiftlab.reports.page import render
     from shiftlab.reports.pools import read_truths
 
     found = find_runs(folders, lambda config: decisive(completed(config)))
-    restore_epochs(found.runs)
     truths = read_truths(found)
     report = build_report(found, truths, judges(list(truths), asked, config_dir))
     write_files(out, render(report))

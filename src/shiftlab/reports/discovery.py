@@ -60,7 +60,7 @@ class Run:
         trial = result.get("trial") or {}
         self.kind, self.number = str(trial.get("kind", "run")), int(trial.get("number") or 0)
         self.params, self.search_hash = set(trial.get("params") or ()), str(trial.get("search"))
-        self.settings = describe(decisive(config))
+        self.settings = describe(decisive(config) | result.get("epochs", {}))
         if teacher := config.get("teacher", {}).get("run"):
             self.settings |= _given_teacher(str(teacher), self.path, decisive)
 
