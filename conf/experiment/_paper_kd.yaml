@@ -10,6 +10,7 @@ validations: [ # every tenth epoch, and each one from the 50th
 patience: 0 # Past epoch 70, the first score that is no new best ends the run.
 patience_from: 0.7
 default_lr: {adam: 2e-3, sgd: 2e-3}
+max_gradient_norm: null
 protocol:
   stagewise_fitnet: false
 data:
@@ -21,4 +22,5 @@ pretrain:
   patience: 0
   patience_from: 0.7
   batch_size: 32
+  max_gradient_norm: null
   default_lr: {adam: 1e-3, sgd: 1e-3}

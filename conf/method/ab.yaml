@@ -1,6 +1,7 @@
 # @package _global_
 defaults: [kd, _self_]
 
+max_gradient_norm: 10.0 # The warm-up's loss is a sum over units. Unclipped, it erases pretraining.
 method:
   _target_: shiftlab.methods.kd.ab.AB
   ab_weight: 0.003

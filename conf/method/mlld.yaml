@@ -1,6 +1,7 @@
 # @package _global_
 defaults: [_kd, _self_]
 
+lr_scale: 0.1 # Its five KLs weigh eleven times kd's one, which wrecks a ResNet at the full rate.
 method:
   _target_: shiftlab.methods.kd.mlld.MLLD
   label_weight: 0.1

@@ -29,7 +29,7 @@ protocol:
   pretrained_trunk_lr_scale: 1.0
   stagewise_fitnet: true # as in its own paper; the distillation paper adds the hint loss instead
 
-max_gradient_norm: null # clips the student's, the teacher's and the probes' gradients
+max_gradient_norm: null
 # The most that a teacher's cached feature maps may take. Beyond it, or at 0, the teacher runs live.
 teacher_cache_gb: 4.0
 
@@ -38,4 +38,5 @@ pretrain:
     _target_: shiftlab.methods.kd.erm.ERM
     name: erm
   batch_size: 32
+  max_gradient_norm: null
   frozen: ${teacher.frozen}

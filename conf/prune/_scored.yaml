@@ -13,6 +13,7 @@ probe:
   method: {_target_: shiftlab.methods.kd.erm.ERM, name: erm}
   augment: {mix: null, style: null}
   balance: null
+  max_gradient_norm: ${pretrain.max_gradient_norm}
   validations: 1
   patience: null
   patience_from: 0.0

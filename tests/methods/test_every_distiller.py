@@ -3,6 +3,8 @@
 import pytest
 import torch
 
+from shiftlab.cli.settings import decisive, effective, pretraining
+from shiftlab.fingerprint.content import digest
 from shiftlab.methods.kd.base import KDModule
 from shiftlab.methods.kd.erm import ERM
 from shiftlab.models.files import load_model, snapshot
@@ -117,3 +119,9 @@ def test_a_vit_teaches_a_cnn_its_maps(project, method):
     teacher = "teacher.name=test_vit teacher.image_size=48 pretrain.steps=1 pretrain.validations=1"
     run = project.train(*command(method, f"{teacher} steps=2 validations=2"))
     assert len(logged_terms(run)) > 2
+
+
+@pytest.mark.parametrize("data", ["digits", "pacs"])
+def test_no_method_changes_how_its_teacher_trains(project, data):
+    configs = [project.config(f"method={method}", f"data={data}") for method in TAUGHT]
+    assert len({digest(decisive(pretraining(effective(config)))) for config in configs}) == 1

@@ -13,6 +13,7 @@ max_gradient_norm: 5.0
 steps: 1500
 default_lr: {adam: 1e-3, sgd: 2e-2}
 pretrain:
+  max_gradient_norm: 5.0
   steps: 1500
   batch_size: 128
   default_lr: {adam: 1e-3, sgd: 2e-2}

@@ -13,5 +13,6 @@ max_gradient_norm: 5.0
 steps: 1500
 default_lr: {adam: 3e-3, sgd: 2e-2}
 pretrain:
+  max_gradient_norm: 5.0
   steps: 1500
   default_lr: {adam: 3e-3, sgd: 2e-2}

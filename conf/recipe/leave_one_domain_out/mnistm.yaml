@@ -13,5 +13,6 @@ max_gradient_norm: 5.0
 steps: 3000
 default_lr: {adam: 1e-3, sgd: 1e-2}
 pretrain:
+  max_gradient_norm: 5.0
   steps: 5000
   default_lr: {adam: 1e-3, sgd: 1e-2}
