@@ -6,6 +6,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import pytest
 import torch
+from hydra._internal.hydra import Hydra
 from hypothesis import settings
 
 from tests.helpers import Project, write_office
@@ -43,8 +44,10 @@ def isolated(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def project(tmp_path, capsys):
+def project(tmp_path, capsys, monkeypatch):
     """A working folder with a tiny dataset in Office-31's layout."""
+    # Hydra composes the whole config just to read hydra.mode, which is a quarter of a tiny run.
+    monkeypatch.setattr(Hydra, "get_mode", lambda *_, **__: None)
     os.environ["SHIFTLAB_DATA"] = str(tmp_path / "data")
     write_office(tmp_path / "data" / "office31")
     return Project(tmp_path, capsys)

@@ -1,12 +1,14 @@
+import math
 import re
 import shlex
 
 import pytest
 
 from shiftlab.cli.arguments import parse_arguments
-from shiftlab.cli.config import options, register_resolvers
+from shiftlab.cli.config import options
 from shiftlab.cli.main import main
-from shiftlab.cli.sweeps import plan_sweeps
+from shiftlab.cli.settings import effective
+from shiftlab.cli.sweeps import ALL_TASKS, axes_of
 from shiftlab.data.datamodule import validation_steps
 from tests.helpers import REPOSITORY, write_mnist
 
@@ -53,12 +55,18 @@ def test_a_preset_stops_at_the_first_stale_score_past_seven_tenths(project, meth
     assert project.run("run").result["steps_trained"] == stop
 
 
-def test_the_manuals_command_for_each_table_composes():
+def test_the_manuals_command_for_each_table_names_valid_jobs(project):
     page = (REPOSITORY / "docs" / "protocols.md").read_text(encoding="utf-8").replace("\\\n", "")
-    commands = re.findall(r"^shiftlab train (.*paper_kd_.*)", page, re.MULTILINE)
-    register_resolvers()
-    sweeps = [plan_sweeps(parse_arguments(shlex.split(words))) for words in commands]
-    assert [len(each) for each in sweeps] == [5, 1, 5, 1, 1]
+    sizes = []
+    for command in re.findall(r"^shiftlab train (.*paper_kd_.*)", page, re.MULTILINE):
+        arguments = parse_arguments(shlex.split(command))
+        axes = axes_of([word for word in arguments.overrides if word != ALL_TASKS], arguments)
+        for key in axes.keys() & {"method", "model", "optimizer"}:
+            assert {word.partition("=")[2] for word in axes[key]} <= {*options(key)}
+        for end in (0, -1):
+            effective(project.config(*(words[end] for words in axes.values())))
+        sizes.append(math.prod(map(len, axes.values())) // 3)
+    assert sizes == [5 * 15, 4, 5 * 12, 4, 2 * 6]
 
 
 def test_a_manipulation_is_one_augmentation_or_one_pruning(project):

@@ -27,6 +27,7 @@ def test_the_quick_start_needs_no_dataset_and_fills_a_run_folder(tmp_path, capsy
         "result.json",
         "history.csv",
         "model.safetensors",
+        "outputs.safetensors",
         "last.ckpt",
         "wandb",
     }

@@ -11,6 +11,7 @@ from shiftlab.data.domain import ImageArray, ImageFiles
 from shiftlab.data.features import Features
 from shiftlab.data.pixels import Pixels
 from shiftlab.data.task import Part
+from shiftlab.models.tap import Tap
 from shiftlab.preprocessing import Preprocessing, open_image
 from shiftlab.storage import cached_file
 from tests.helpers import digit_image, small_net
@@ -75,17 +76,17 @@ def test_features_equal_the_trunks_and_are_computed_once_per_weights():
     expected = net.eval().trunk(pixels.take(ROWS) / 255)
     net.train().trunk.register_forward_hook(lambda module, x, y: calls.append(len(y)))
     for _ in range(2):
-        torch.testing.assert_close(Features(net, pixels, CPU).take(ROWS), expected)
+        torch.testing.assert_close(Features(Tap(net), pixels, CPU).take(ROWS), expected)
     assert calls == [3]
     assert net.trunk.training
 
     net.trunk.backbone[0].bias.data += 1
-    assert not torch.allclose(Features(net, pixels, CPU).take(ROWS), expected)
+    assert not torch.allclose(Features(Tap(net), pixels, CPU).take(ROWS), expected)
 
 
 def test_workers_are_sent_a_path_and_not_the_contents():
     pixels = Pixels(noise(50), Preprocessing(16))
-    for inputs in (pixels, Features(small_net(), pixels, CPU)):
+    for inputs in (pixels, Features(Tap(small_net()), pixels, CPU)):
         expected, sent = inputs.take(ROWS), pickle.dumps(inputs)
         assert len(sent) < 2000
         assert torch.equal(pickle.loads(sent).take(ROWS), expected)

@@ -115,7 +115,7 @@ def build_batch(case):
     x_src, y = doubles(batch["xs"]), torch.tensor(batch["ys"])
     ids = torch.tensor(batch.get("idx", range(len(y))))
     if case["algorithm"] == "source_only":
-        return Batch(x_src, y, 0 * y, ids)
+        return Batch(x_src, y, 0 * y, 0 * y, ids)
     views = doubles(batch["views"]) if "views" in batch else None
     return UDABatch(x_src, y, doubles(batch["xt"]), ids, views)
 

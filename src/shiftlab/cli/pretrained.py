@@ -11,7 +11,7 @@ from shiftlab.cli.assemble import assemble
 from shiftlab.cli.plan import Stage
 from shiftlab.console import say
 from shiftlab.errors import DivergedError
-from shiftlab.models.files import load_model
+from shiftlab.models.files import load_model, pin_digest
 from shiftlab.models.net import Net
 from shiftlab.runs.folder import RunFolder
 from shiftlab.training.fit import fit
@@ -33,7 +33,9 @@ def pretrained_net(stage: Stage, device: torch.device, label: str, keys: str = "
 @lru_cache(maxsize=1)
 def _loaded(path: Path, changed: int) -> Net:
     """A sweep's jobs share it, so nothing may train it in place."""
-    return load_model(path)
+    net = load_model(path)
+    pin_digest(net.trunk)
+    return net
 
 
 def train_as_run(

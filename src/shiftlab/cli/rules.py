@@ -78,8 +78,8 @@ RULES: list[tuple[str, Test, str]] = [
         validator.max_scored_rows
         """,
     ),
-    ("null, or a whole number from 1 up", _or_null(_is_count), "epochs steps model.image_size"),
-    ("null, or a whole number from 0 up", _or_null(_is_whole), "patience"),
+    ("a whole number from 1 up, or null", _or_null(_is_count), "epochs steps model.image_size"),
+    ("a whole number from 0 up, or null", _or_null(_is_whole), "patience"),
     (
         "a whole number from 1 up, or a list of shares of training",
         lambda value: _is_count(value) or _is_list(value, _is_share),

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from shiftlab.console import progress
 from shiftlab.data.pixels import Augment, Pixels, unit_range
@@ -17,15 +16,6 @@ from shiftlab.models.files import weights_digest
 from shiftlab.models.modes import evaluating
 from shiftlab.models.tap import Tap
 from shiftlab.storage import cached_file
-
-_digests: WeakKeyDictionary[nn.Module, str] = WeakKeyDictionary()
-
-
-def _fixed_digest(trunk: nn.Module) -> str:
-    """A trunk whose features are cached never trains again, so it is digested once."""
-    if trunk not in _digests:
-        _digests[trunk] = weights_digest(trunk)
-    return _digests[trunk]
 
 
 def run_trunk(tap: Tap, pixels: Pixels, rows: np.ndarray, device: torch.device) -> Iterator[Tensor]:
@@ -54,7 +44,7 @@ class Features:
                 for features in run_trunk(tap, pixels, self.rows, device):
                     file.write(features.numpy().tobytes())
 
-        trunk = tap.net.architecture.trunk, _fixed_digest(tap.net.trunk)
+        trunk = tap.net.architecture.trunk, weights_digest(tap.net.trunk)
         maps = list(tap.chosen), tap.before_activation
         key = digest(trunk, maps, pixels.digest, self.rows, device.type, code_digest([__name__]))
         self.path = cached_file(f"features/{key}.bin", write)

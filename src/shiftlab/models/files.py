@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 import torch
 from safetensors import SafetensorError, safe_open
@@ -15,6 +16,7 @@ from shiftlab.models.net import Architecture, Net, build_net
 from shiftlab.storage import replacing
 
 FORMAT = 2  # Format 1 is the same without `channels`.
+_pinned: WeakKeyDictionary[nn.Module, str] = WeakKeyDictionary()
 
 
 def snapshot(module: nn.Module) -> dict[str, Tensor]:
@@ -26,7 +28,14 @@ def snapshot(module: nn.Module) -> dict[str, Tensor]:
 
 
 def weights_digest(module: nn.Module) -> str:
+    if module in _pinned:
+        return _pinned[module]
     return digest(*(value.cpu().numpy() for value in module.state_dict().values()))
+
+
+def pin_digest(module: nn.Module) -> None:
+    """Promise that its weights will never change, so that they are digested only once."""
+    _pinned[module] = weights_digest(module)
 
 
 def save_model(path: Path, architecture: Architecture, weights: Mapping[str, Tensor]) -> None:

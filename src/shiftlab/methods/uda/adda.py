@@ -24,7 +24,7 @@ class ADDA(WithCritic):
 
     def training_step(self, batch: UDABatch) -> None:
         critic, trunk = self.all_optimizers()
-        f_src, f_tgt = self.source_only(batch.x_src).features, self.net.features(batch.x_tgt)
+        f_src, f_tgt = self.source_only.net.features(batch.x_src), self.net.features(batch.x_tgt)
 
         d_src, d_tgt = self.judge(f_src, f_tgt.detach())
         self.descend("d", self.critic_losses(d_src, d_tgt), critic)
