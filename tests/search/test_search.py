@@ -1,5 +1,7 @@
 """`shiftlab search`, through the real command."""
 
+import math
+import shutil
 import signal
 import time
 from dataclasses import replace
@@ -12,6 +14,8 @@ from safetensors.numpy import load_file
 from shiftlab.cli import plan
 from shiftlab.cli.execute import Execution
 from shiftlab.methods.base import Method
+from shiftlab.storage import claimed
+from shiftlab.validators.im import IM
 from tests.helpers import Run, files_under
 from tests.tracking.offline_run import offline_runs
 
@@ -66,7 +70,15 @@ def test_the_same_command_returns_at_once_and_more_trials_extend_it(project):
 
     assert project.train("method=mcc", "search.trials=3").path == search.path
     assert project.output.count(", trial ") == 1
-    assert project.train("method=mcc", "out=whole").model_bytes == search.model_bytes
+    shutil.rmtree(search.path / "trials/mcc/001")
+    project.train("method=mcc", "search.trials=1")
+    assert "Already done" in project.output
+    project.train("method=mcc", "search.trials=4")
+    assert project.output.count(", trial ") == 2
+    assert (
+        project.train("method=mcc", "out=whole", "search.trials=4").model_bytes
+        == search.model_bytes
+    )
     assert "a search of other settings" in project.refusal("method=bnm", "out=whole")
     project.train("method=mcc", "out=whole", "force=true")
     assert project.output.count(", trial ") == 3
@@ -163,8 +175,10 @@ def test_an_x_dann_starts_from_danns_best_in_this_search_or_an_earlier_one(proje
 
 
 def test_a_given_setting_is_not_searched_nor_a_frozen_trunks_layer(project):
-    search = project.train("method=bnm", "optimizer.lr=0.01", "model.frozen=true")
-    assert params_of(search)["bnm/002"].keys() == {"method.label_weight", "method.bnm_weight"}
+    search = project.train(
+        "method=bnm", "lr_scale=0.5", "model.frozen=true", "method.label_weight=1"
+    )
+    assert params_of(search)["bnm/002"].keys() == {"method.bnm_weight"}
 
 
 def test_scrambled_target_labels_change_no_trial_and_no_choice(project, monkeypatch):
@@ -223,9 +237,42 @@ def test_each_task_gets_a_search(project):
         ("method=mcc search.mcc.method.temperature.low=-1", "a number above 0"),
         ("method=mcc +search.mine.method.tau={low:0,high:1}", "method.tau"),
         ("method=mcc_dann search.start_from=nowhere", "not a finished search"),
+        ("method=mcc search.layer.model.feature_layer.choices=[5]", "0, 6 or 8"),
+        ("method=mcc +validator@validator.judges.o=oracle", "without target labels"),
         ("method=mcc out=data", "is not a search folder"),
     ],
 )
 def test_a_mistake_ends_it_before_any_trial(project, words, expected):
     assert expected in project.refusal(*words.split())
     assert not project.runs()
+
+
+def test_a_presets_method_and_validator_are_searched_whatever_the_method_calls_itself(project):
+    files = {
+        "method/mine": "defaults: [mcc, _self_]\nmethod: {name: mcc, temperature: 0.3}",
+        "experiment/mine": "defaults: [override /method: mine, override /validator: entropy]",
+    }
+    for name, text in files.items():
+        (project.path / "own" / name).parent.mkdir(parents=True)
+        (project.path / "own" / f"{name}.yaml").write_text(f"# @package _global_\n{text}")
+    words = "--config-dir=own", "experiment=mine", "search.trials=1", "source_only_may_win=false"
+    search = project.train(*words, "validator.source_threshold=0")
+    assert search.result["selection"]["validator"] == "entropy"
+    assert "did not repeat" not in project.output
+    assert "- method=mine" in (search.path / "best.yaml").read_text()
+
+
+def test_a_trial_with_no_eligible_checkpoint_is_finished(project, monkeypatch):
+    scores = iter([math.nan] * 5)
+    monkeypatch.setattr(IM, "score", lambda self, checkpoint: next(scores, 1.0))
+    search = project.train("method=mcc", "validator=im", "search.trials=2")
+    assert runs_in(search)["mcc/000"].result["selection"]["score"] is None
+    assert search.result["search"].items() >= {"selected": "trials/mcc/001", "failed": 0}.items()
+
+
+def test_force_leaves_a_search_alone_that_another_process_works_in(project):
+    search = project.train("method=mcc", "search.trials=1")
+    with claimed(search.path / ".locks" / "mcc-1"):
+        before = files_under(search.path)
+        assert "Another process" in project.refusal("method=mcc", "force=true")
+    assert files_under(search.path) == before

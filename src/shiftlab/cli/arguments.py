@@ -12,7 +12,7 @@ from hydra.core.override_parser.types import Quote, QuotedString
 
 from shiftlab.errors import UserError
 
-PATH_KEYS = "out", "log_dir", "data.root", "teacher.run", "search.start_from"
+PATH_KEYS = "out", "log_dir", "data.root", "teacher.run", "search.start_from", "validator.fit_on"
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,7 @@ def parse_arguments(words: list[str]) -> Arguments:
             overrides.append(_with_quoted_path(_as_hydra_spells_it(word), known.multirun))
     if saved := vars(known).pop("settings"):
         given = set(map(key_of, overrides))
+        given |= {key.replace("epochs", "steps") for key in given if key.endswith("epochs")}
         overrides = [
             word for word in _saved_overrides(saved) if key_of(word) not in given
         ] + overrides

@@ -55,8 +55,8 @@ def print_search_summary(folder: RunFolder, result: Result) -> None:
     table.add_column("step", justify="right")
     for name, best in search["best"].items():
         table.add_row(name, best["trial"], str(best["step"]))
-    lost = f"; {search['diverged']} runs diverged" if search["diverged"] else ""
-    stdout.print(f"\n{search['trials']} trials of each method{lost}.")
+    lost = f"; diverged: {search['diverged']}" if search["diverged"] else ""
+    stdout.print(f"\nTrials of each method: {search['trials']}{lost}.")
     stdout.print(table)
     stdout.print(f"Selected among all: {search['selected']}, with its settings in best.yaml.")
     print_summary(folder, result)

@@ -34,7 +34,12 @@ def build_validators(settings: Settings, labels: TargetLabels | None) -> list[Va
             )
         if isinstance(first, EMS):
             first.check_can_select(settings["data"]["target"])
-        validators = [first, first.guide, *(v for v in validators[1:] if v.key != first.guide.key)]
+        helpers = {helper.key: helper for helper in first.helpers()}
+        validators = [
+            first,
+            *helpers.values(),
+            *(v for v in validators[1:] if v.key not in helpers),
+        ]
     for validator in validators:
         if labels is None and "target_train" in validator.reads:
             raise UserError(
@@ -50,7 +55,14 @@ def build_validator(node: Settings, labels: np.ndarray | None = None) -> Validat
     make = factory("validator", node, without=("name", *NOT_ARGUMENTS, *inner))
     if find_target("validator", node).uses_target_labels:
         make = partial(make, target_labels=torch.tensor([] if labels is None else labels))
-    return make(name=node["name"], **inner)
+    validator = make(name=node["name"], **inner)
+    for helper in validator.helpers() if isinstance(validator, PoolValidator) else ():
+        if helper.uses_target_labels or isinstance(helper, PoolValidator):
+            raise UserError(
+                f"{validator.name} cannot build on {helper.name}: it takes only validators that "
+                "score one checkpoint, without target labels."
+            )
+    return validator
 
 
 def _check_source_is_held_out(settings: Settings, validators: list[Validator]) -> None:

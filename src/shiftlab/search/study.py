@@ -62,8 +62,12 @@ class Study:
             with claimed(self._lock_of(trial.number), wait=free is None) as is_mine:
                 state = self.study.get_trials(deepcopy=False)[trial.number].state
                 if is_mine and not state.is_finished():
-                    yield Trial(trial.number, trial.user_attrs["fixed"] | trial.params)
+                    yield _trial(trial)
                     return
+
+    def finished(self, count: int) -> list[Trial]:
+        trials = self.study.get_trials(deepcopy=False)[:count]
+        return [_trial(each) for each in trials if each.state.is_finished()]
 
     def finish(self, number: int, score: float | None) -> None:
         """Without a score, it diverged."""
@@ -96,3 +100,7 @@ class Study:
 
     def _lock_of(self, number: int) -> Path:
         return self.locks / f"{self.name}-{number}"
+
+
+def _trial(trial: FrozenTrial) -> Trial:
+    return Trial(trial.number, trial.user_attrs["fixed"] | trial.params)

@@ -89,6 +89,8 @@ def fit(
             history.amend(trainer, index, scores)
 
     best = chosen_afterwards(selector, folder, threshold) if afterwards else kept.best
+    if not best and not training.keep_weights:  # A search still wants this trial's outputs.
+        best = {"step": training.method.current_step, "score": None}
     if not best:
         raise ShiftlabError(f"{selector.name} found no eligible checkpoint.")
     if training.keep_weights:

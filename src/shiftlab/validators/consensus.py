@@ -17,6 +17,9 @@ class Consensus(PoolValidator):
         super().__init__(**base)
         self.judges, self.share = judges, share
 
+    def helpers(self) -> list[Validator]:
+        return [*self.judges.values(), self.guide]
+
     def score_pool(self, pool: Pool) -> np.ndarray:
         table = pool.table.assign(**{k: pool.scores(judge) for k, judge in self.judges.items()})
         table = table.reset_index(drop=True)

@@ -29,6 +29,10 @@ class PoolValidator(Validator):
         super().__init__(name=name)
         self.guide = guide
 
+    def helpers(self) -> list[Validator]:
+        """Those whose scores it reads. A run that it selects in records them."""
+        return [self.guide]
+
     def score_pool(self, pool: "Pool") -> np.ndarray:
         """One score per row of the pool's table."""
         raise NotImplementedError

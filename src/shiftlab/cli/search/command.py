@@ -97,7 +97,9 @@ def _lead(searches: list[Search], arguments: Arguments, words: list[str]) -> int
                 result = search.folder.read_result() or {}
                 print_search_summary(search.folder, result)
                 if failed := result["search"]["failed"]:
-                    raise ShiftlabError(f"{failed} runs failed. The same command tries them again.")
+                    raise ShiftlabError(
+                        f"Failed runs: {failed}. The same command tries them again."
+                    )
             except ShiftlabError as error:
                 complain(str(error))
                 succeeded = False

@@ -16,10 +16,10 @@ from shiftlab.cli.search.plan import Search
 from shiftlab.cli.search.work import Choice, Trials
 from shiftlab.cli.settings import Settings, recorded_on_source
 from shiftlab.console import notice, say
-from shiftlab.errors import ShiftlabError
+from shiftlab.errors import ShiftlabError, UserError
 from shiftlab.runs.folder import Result, RunFolder
 from shiftlab.runs.stored import StoredRun
-from shiftlab.storage import replacing, write_text
+from shiftlab.storage import claimed, replacing, write_text
 
 # These name a task or a place, so they do not carry over to another task.
 NOT_SAVED = (
@@ -32,6 +32,10 @@ def begin(search: Search) -> None:
     """A finished search keeps its model and result until an extension has a new one."""
     folder = search.folder
     with folder.lock():
+        for lock in (folder.path / ".locks").glob("*") if search.settings["force"] else ():
+            with claimed(lock) as is_free:
+                if not is_free:
+                    raise UserError(f"Another process is working in {folder.path}. End it first.")
         earlier = folder.finished_result()
         blank = blank_result(search.settings, search.hash) | {"method": "search", "search": {}}
         result: Result = earlier if earlier and not search.settings["force"] else blank
@@ -67,7 +71,7 @@ def conclude(search: Search, trials: Trials) -> None:
             "seconds": round(sum(each["seconds"] for each in results), 2),
             "selection": winner.run.result["selection"]
             | {"step": winner.step, "score": winner.score},
-            "oracle": winner.run.result["oracle"],
+            "oracle": None,  # A trial's says nothing of the pool; the report does.
             "validation": _validation(winner),
             "search": {
                 **{key: search.options[key] for key in ("trials", "reruns", "sampler")},
@@ -102,7 +106,7 @@ def _with_weights(search: Search, winner: Choice) -> StoredRun:
     trial = winner.run
     if trial.folder.model.is_file() and trial.result["selection"]["step"] == winner.step:
         return trial
-    name, params = trial.result["method"], trial.result["trial"]["params"]
+    name, params = trial.result["trial"]["method"], trial.result["trial"]["params"]
     say(f"Training the selected {name} again, up to step {winner.step}, for its weights.")
     place = search.folder.path / ".replay" / f"{name}-{trial.folder.path.name}-{winner.step}"
     own = {"out": str(place), "force": False, "keep_weights": True}
@@ -160,7 +164,11 @@ def _saved_settings(search: Search, trial: Result) -> str:
     params, marked = trial["trial"]["params"], trial["selection"]["uses_target_labels"]
     prefixes = tuple(f"{name}." for name in NOT_SAVED)
     shared = [word for word in search.words if not f"{key_of(word)}.".startswith(prefixes)]
-    words = [f"method={trial['method']}", *shared, *map(as_override, params, params.values())]
+    words = [
+        f"method={trial['trial']['method']}",
+        *shared,
+        *map(as_override, params, params.values()),
+    ]
     words += ["tuned_on_target_labels=true"] * marked
     usage = (
         "# For another task: shiftlab train --settings THIS_FILE data.source=... data.target=...\n"

@@ -7,15 +7,17 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from shiftlab.cli.arguments import Arguments, as_override, key_of
 from shiftlab.cli.config import options, resolve
 from shiftlab.cli.plan import Plan, make_plan, run_folder
 from shiftlab.cli.rules import check_values
-from shiftlab.cli.settings import Settings, effective, flatten
+from shiftlab.cli.settings import Settings, effective, flatten, was_overruled
 from shiftlab.cli.sweeps import ALL_TASKS, axes_of, tasks_of
 from shiftlab.cli.task_names import NoTaskError
+from shiftlab.console import notice
 from shiftlab.data.domain import Domain
 from shiftlab.errors import UserError, unknown_name
 from shiftlab.fingerprint.content import digest
@@ -23,6 +25,7 @@ from shiftlab.runs.folder import RunFolder
 from shiftlab.search.space import Space, distributions, space_of
 
 Compose = Callable[[list[str]], DictConfig]
+UNCHOSEN = None, "im", "last"  # what validates a run whose preset names no validator
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,8 @@ def plan_searches(arguments: Arguments, compose: Compose) -> list[Search]:
     for words in map(list, product(*axes.values())):
         names, is_all = _method_names(named[0] if named else [], words, arguments, compose)
         config = compose([f"method={names[0]}", *words])
-        if "validator" not in axes and config.search.validator and names != ["source_only"]:
+        is_chosen = "validator" in axes or config.get("validator", {}).get("name") not in UNCHOSEN
+        if config.search.validator and not is_chosen and names != ["source_only"]:
             words.append(f"validator={config.search.validator}")
         for task in [[f"data.task={each}"] for each in tasks_of(config)] if all_tasks else [[]]:
             with suppress(*[NoTaskError] * arguments.multirun):
@@ -100,8 +104,13 @@ def _method_names(
     known = options("method", arguments.config_dir)
     names = [name for word in given for name in word.partition("=")[2].strip("[]").split(",")]
     if not names or names == ["null"]:
-        config = compose([word for word in words if key_of(word) in ("experiment", "data")])
-        listed = config.search.methods or config.method.name
+        presets = [word for word in words if key_of(word) in ("experiment", "data")]
+        (usual, usual_list), (chosen, listed) = (
+            _methods_in(compose([])),
+            _methods_in(compose(presets)),
+        )
+        if not listed or (listed == usual_list and chosen != usual):
+            listed = chosen
         names = [listed] if isinstance(listed, str) else list(listed)
     if is_all := names == ["all"]:
         family = compose([word for word in words if key_of(word) == "experiment"]).family
@@ -113,12 +122,23 @@ def _method_names(
     return names, is_all
 
 
+def _methods_in(config: DictConfig) -> tuple[str, Any]:
+    """The option of `method` that was composed last, and `search.methods`."""
+    return str(HydraConfig.get().runtime.choices["method"]), config.search.methods
+
+
 def _planned(search: Search, names: list[str]) -> Search:
     given = {key_of(word) for word in search.words}
+    for stage in ("", "pretrain."):
+        if any(key.startswith((f"{stage}lr_scale", f"{stage}default_lr")) for key in given):
+            given.add(f"{stage}optimizer.lr")
+    without_effect = set(search.words)
     for name in names:
-        settings = search.settings_for(name, {})
+        config = resolve(search.compose([f"method={name}", *search.words]))
+        settings = effective(config)
         if settings["pretrain"]["role"] == "result" and len(names) > 1:
             continue  # The source-only model is every trial's step 0.
+        without_effect = {word for word in without_effect if was_overruled(word, config, settings)}
         space = {k: v for k, v in space_of(settings["search"]).items() if k not in given}
         if not _layer_is_free(settings):
             space.pop("model.feature_layer", None)
@@ -126,6 +146,8 @@ def _planned(search: Search, names: list[str]) -> Search:
         on_dann = "dann" in settings["search"] and settings["search"]["dann"] is None
         plan = make_plan(settings, search.domains)
         search.methods[name] = SearchedMethod(plan, space, on_dann)
+    for word in sorted(without_effect):
+        notice(f"{word} has no effect on this search.")
     if len({each.plan.settings["family"] for each in search.methods.values()}) > 1:
         raise UserError("Adaptation and distillation are tested differently. Search them apart.")
     if search.settings["validator"]["name"] == "last":
@@ -133,6 +155,7 @@ def _planned(search: Search, names: list[str]) -> Search:
 
     if path := search.options["start_from"]:
         params, search.inherits_target_labels = _best_dann(path)
+        given |= {"model.feature_layer"} if search.settings["model"]["frozen"] else set()
         search.dann_params = {key: value for key, value in params.items() if key not in given}
     methods = [(name, each.plan.run.hash, each.space) for name, each in search.methods.items()]
     sampling = search.options["sampler"], search.options["try_defaults"], search.dann_params
@@ -154,6 +177,9 @@ def _check_space(name: str, space: Space, settings: Settings) -> None:
     for end in ("low", "high"):
         changed = {key: bounds[end] for key, bounds in space.items() if end in bounds}
         check_values(flatten(settings) | changed)
+    for key, bounds in space.items():
+        for choice in bounds.get("choices", ()):
+            check_values(flatten(settings) | {key: choice})
 
 
 def _best_dann(path: str) -> tuple[dict[str, Any], bool]:
@@ -169,3 +195,6 @@ def _check_folder(search: Search) -> None:
         raise UserError(f"{folder.path} already exists and is not a search folder. {remedy}")
     if (result := folder.read_result()) and result["hash"] != search.hash:
         raise UserError(f"{folder.path} holds a run, or a search of other settings. {remedy}")
+    if result and not search.settings["force"]:  # An earlier, shorter command takes nothing back.
+        for key in ("trials", "reruns"):
+            search.options[key] = max(search.options[key], result["search"].get(key, 0))

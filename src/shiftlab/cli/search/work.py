@@ -15,10 +15,12 @@ from shiftlab.console import complain, notice, say
 from shiftlab.errors import DivergedError, ShiftlabError, UserError
 from shiftlab.runs.folder import Result, RunFolder
 from shiftlab.runs.stored import StoredRun
-from shiftlab.search.study import Study
+from shiftlab.search.study import Study, Trial
 from shiftlab.storage import claimed
 from shiftlab.validators.base import Validator
 from shiftlab.validators.pool import Pool, PoolValidator
+
+ENDED = "ok", "diverged"
 
 
 class Choice(NamedTuple):
@@ -80,20 +82,33 @@ class Trials:
             try_defaults=self.options["try_defaults"],
         )
         fixed, failed = self._dann_params() if method.builds_on_dann else {}, set[int]()
-        while True:
-            with study.next_trial(count, fixed, but=failed) as trial:
-                if trial is None:
-                    return
-                folder = self.trial_folder(name, trial.number)
-                say(f"{name}, trial {trial.number + 1} of {count}: {_shown(trial.params)}")
-                result = self._run(folder, name, "trial", trial.number, trial.params)
-                if result["status"] not in ("ok", "diverged"):  # It stays open, to be tried again.
-                    failed.add(trial.number)
-                else:
-                    ok = result["status"] == "ok"
-                    study.finish(
-                        trial.number, self._value(StoredRun(folder, result)) if ok else None
-                    )
+        while self._run_next(study, name, fixed, failed):
+            continue
+        for trial in study.finished(count):  # Its folder may have been deleted since.
+            if (self.trial_folder(name, trial.number).read_result() or {}).get(
+                "status"
+            ) not in ENDED:
+                self._run_trial(name, trial)
+
+    def _run_next(
+        self, study: Study, name: str, fixed: dict[str, Any], failed: set[int]
+    ) -> Trial | None:
+        with study.next_trial(self.options["trials"], fixed, but=failed) as trial:
+            if trial is None:
+                return None
+            run = self._run_trial(name, trial)
+            if run.result["status"] in ENDED:
+                study.finish(
+                    trial.number, self._value(run) if run.result["status"] == "ok" else None
+                )
+            else:  # It stays open, for the next command to try again.
+                failed.add(trial.number)
+            return trial
+
+    def _run_trial(self, name: str, trial: Trial) -> StoredRun:
+        folder, count = self.trial_folder(name, trial.number), self.options["trials"]
+        say(f"{name}, trial {trial.number + 1} of {count}: {_shown(trial.params)}")
+        return StoredRun(folder, self._run(folder, name, "trial", trial.number, trial.params))
 
     def rerun_best(self, name: str, wait: bool) -> None:
         for seed, folder in self.rerun_folders(name).items():
@@ -162,7 +177,13 @@ class Trials:
     ) -> Result:
         search = self.search
         self.attempted.add(folder.path)
-        record = {"search": search.hash, "kind": kind, "number": number, "params": params}
+        record = {
+            "search": search.hash,
+            "kind": kind,
+            "method": name,
+            "number": number,
+            "params": params,
+        }
         own = {"out": str(folder.path), "keep_weights": False, "force": False}
         if self._labels_chose(name, kind):
             own["tuned_on_target_labels"] = True
