@@ -1,12 +1,17 @@
 """Kept outputs, and the validators that score them afterwards."""
 
+from types import SimpleNamespace
+
 import numpy as np
+import pandas as pd
 import pytest
+import torch
 from safetensors.numpy import load_file
 
 from shiftlab.cli import reverse
 from shiftlab.runs.folder import RunFolder
 from shiftlab.runs.stored import StoredRun
+from shiftlab.validators.consensus import Consensus
 from shiftlab.validators.im import IM
 from shiftlab.validators.last import Last
 from shiftlab.validators.pool import Pool
@@ -108,3 +113,19 @@ def test_a_run_without_weights_is_finished_and_no_teacher(project):
     project.train("method=mcc", "keep_weights=false", "out=light")
     assert "Already done" in project.output
     assert "kept no weights" in project.refusal("method=kd", "teacher.run=light")
+
+
+def test_consensus_picks_the_eligible_model_nearest_its_voters(monkeypatch):
+    """Run 0 is judged best but lost source accuracy, and run 3 is judged higher but lost it all."""
+    labels = [[0, 0, 1, 2], [0, 0, 1, 1], [0, 1, 1, 2], [2, 1, 0, 0], [0, 1, 0, 1]]
+    table = pd.DataFrame({"run": range(5), "source_ratio": [0.9, 1, 1, 0.1, 1]})
+    table["validator/im"] = [3, 2, np.nan, 4, 1]
+    pool = Pool([SimpleNamespace(history=table)] * 5, table)
+    logits = 9 * torch.eye(3)[torch.tensor(labels)]
+    monkeypatch.setattr(Pool, "target_logits", lambda pool, row: logits[pool.table.index[row]])
+    judge = IM(name="im")
+    consensus = Consensus(
+        name="c", guide=judge, judges={"im": judge}, share=0.25, voter_threshold=0.5
+    )
+    assert pool.scores(consensus) == pytest.approx([1, 2 / 3, 5 / 6, 0, 1 / 6])
+    assert pool.select(consensus, 0.98) == (2, pytest.approx(5 / 6))

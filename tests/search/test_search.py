@@ -191,7 +191,8 @@ def test_scrambled_target_labels_change_no_trial_and_no_choice(project, monkeypa
 
     monkeypatch.setattr(plan, "build_task", scrambled)
     second = project.train(*words)
-    assert second.result["oracle"] != first.result["oracle"]
+    oracles = [runs_in(search)["mcc/000"].result["oracle"] for search in (first, second)]
+    assert oracles[0] != oracles[1]
     assert second.result["search"] == first.result["search"]
     assert second.model_bytes == first.model_bytes
 

@@ -117,6 +117,7 @@ RULES: list[tuple[str, Test, str]] = [
         patience_from augment.style.probability data.reader.label_noise method.momentum
         method.noise method.ramp method.threshold objective.delay scheduler.warmup
         validator.source_threshold
+        validator.voter_threshold
         """,
     ),
     ("from 0 to below 1", lambda value: _is_share(value) and value < 1, "method.warmup"),

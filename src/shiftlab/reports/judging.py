@@ -136,25 +136,20 @@ def _picks(
         "setting": contest.setting,
         "seed": run.seed,
     }
-    # A pool validator's scores depend on the company, and take long: each company is scored once.
-    known = {tuple(pool.table.index): scores}
 
-    def pick(company: Pool) -> Any:
-        labels = company.table.index
-        if not isinstance(validator, PoolValidator):
-            own = pd.Series(scores, pool.table.index)[labels]
-        else:
-            if len(labels) and tuple(labels) not in known:
-                known[tuple(labels)] = company.scores(validator)
-            own = pd.Series(known.get(tuple(labels), ()), labels, dtype=float)
-        own = own[np.isfinite(own)]
-        return own.idxmax() if len(own) else None
+    def scores_among(part: Pool) -> pd.Series:
+        """A pool validator's scores depend on the company."""
+        if isinstance(validator, PoolValidator) and len(part) < len(pool):
+            return pd.Series(part.scores(validator), part.table.index)
+        return pd.Series(scores, pool.table.index)[part.table.index]
 
     parts = [("local", method, pool.where(methods == method)) for method in methods.unique()]
     for scenario, method, part in [("global", GLOBAL, pool), *parts]:
         best = accuracy[part.table.index].max()
+        own = scores_among(part)
         for threshold in (0, THRESHOLD):
-            label = pick(part.where(part.above(threshold)))
+            eligible = own[np.isfinite(own) & part.above(threshold)]
+            label = eligible.idxmax() if len(eligible) else None
             selected = math.nan if label is None else accuracy[label]
             record = {"scenario": scenario, "threshold": threshold, "method": method}
             record |= {"selected": selected, "best": best, "gap": best - selected}

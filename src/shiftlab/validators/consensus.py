@@ -1,6 +1,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from shiftlab.validators.accuracy import macro_accuracy
 from shiftlab.validators.base import Validator
@@ -9,22 +10,31 @@ from shiftlab.validators.pool import Pool, PoolValidator
 
 
 class Consensus(PoolValidator):
-    """Agreement with the mean prediction of a shortlist: the best by several scores' mean rank."""
+    """Macro agreement with the mean prediction of the runs that the judges rank best."""
 
     reads = ("target_train",)
 
-    def __init__(self, *, judges: dict[str, Validator], share: float, **base: Any) -> None:
+    def __init__(
+        self, *, judges: dict[str, Validator], share: float, voter_threshold: float, **base: Any
+    ) -> None:
         super().__init__(**base)
-        self.judges, self.share = judges, share
+        self.judges, self.share, self.voter_threshold = judges, share, voter_threshold
 
     def helpers(self) -> list[Validator]:
         return [*self.judges.values(), self.guide]
 
     def score_pool(self, pool: Pool) -> np.ndarray:
-        table = pool.table.assign(**{k: pool.scores(judge) for k, judge in self.judges.items()})
-        table = table.reset_index(drop=True)
-        table["rank"] = table[list(self.judges)].rank(na_option="top").mean(axis=1)
-        best = table.sort_values("rank", ascending=False, kind="stable").drop_duplicates("run")
-        labels = ensemble_labels(pool, best.index[: max(1, round(self.share * len(best)))])
+        able = pool.where(pool.above(self.voter_threshold))
+        if not len(able):
+            return np.full(len(pool), np.nan)
+        labels = ensemble_labels(able, self.voters(able))
         predictions = (pool.target_logits(row).argmax(dim=1) for row in range(len(pool)))
         return np.array([macro_accuracy(each, labels) for each in predictions])
+
+    def voters(self, pool: Pool) -> list[int]:
+        """One checkpoint a run, so that a run's near copies cannot outvote the others."""
+        scores = pd.DataFrame({name: pool.scores(judge) for name, judge in self.judges.items()})
+        merit = scores.rank(na_option="top").mean(axis=1)  # NaN gets the lowest rank
+        ranked = pd.Series(pool.table["run"].to_numpy())[(-merit).argsort(kind="stable")]
+        best = ranked.drop_duplicates().index
+        return list(best[: max(1, round(self.share * len(best)))])

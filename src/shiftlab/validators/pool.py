@@ -88,11 +88,10 @@ class Pool:
         return scores
 
     def select(self, validator: Validator, source_threshold: float) -> tuple[int, float] | None:
-        """The winning row and its score. A pool validator sees only those above the threshold."""
-        rows = np.flatnonzero(self.above(source_threshold))
-        scores = self.where(self.above(source_threshold)).scores(validator) if len(rows) else rows
-        best = select(scores.tolist(), [1.0] * len(rows), 0)
-        return None if best is None else (int(rows[best]), float(scores[best]))
+        """The winning row and its score. A pool validator also sees those that cannot win."""
+        scores = self.scores(validator).tolist()
+        best = select(scores, self.table["source_ratio"].tolist(), source_threshold)
+        return None if best is None else (best, scores[best])
 
     def run_of(self, row: int) -> StoredRun:
         return self.runs[self.table["run"].iat[row]]
