@@ -1,7 +1,8 @@
 # @package _global_
 defaults: [_kd, _self_]
 
-lr_scale: 0.1 # Its five KLs weigh eleven times kd's one, which wrecks a ResNet at the full rate.
+# Its five KLs weigh eleven times kd's one, which wrecks a ResNet at the full rate unless clipped.
+lr_scale: ${if:${max_gradient_norm},1.0,0.1}
 method:
   _target_: shiftlab.methods.kd.mlld.MLLD
   label_weight: 0.1

@@ -93,4 +93,4 @@ def test_no_distillers_default_weights_kill_the_default_student(data):
     budget = "steps=150 validations=1 pretrain.validations=1 pretrain.steps=600"
     assert main(["train", *words.split(), *budget.split()]) == 0
     results = [Run(path.parent).result for path in Path("logs").rglob("result.json")]
-    assert {each["method"] for each in results if each["selection"]["score"] > 0.6} == {*methods}
+    assert {each["method"] for each in results if each["selection"]["score"] > 0.8} == {*methods}

@@ -6,7 +6,7 @@ defaults:
 
 data:
   image_size: ${or:${model.image_size},14}
-  batch_size: 128
+  batch_size: 32
 
 # The methods' weights were made for ResNets. Unclipped, some kill a small net's ReLUs at once.
 max_gradient_norm: 5.0
