@@ -100,9 +100,9 @@ def test_kill_9_and_two_workers_lose_and_repeat_no_trial(project):
     assert "dann, trial 1 of" not in output.replace("mcc_dann", "")
     assert output.count(", trial ") == 7
     assert params_of(parts) == params_of(whole)
-    assert [r.history for r in runs_in(parts).values()] == [
-        r.history for r in runs_in(whole).values()
-    ]
+    for name, run in runs_in(whole).items():  # As bytes, since a score may be NaN.
+        histories = run.path / "history.csv", parts.path / "trials" / name / "history.csv"
+        assert histories[0].read_bytes() == histories[1].read_bytes()
     assert parts.model_bytes == whole.model_bytes
 
 
