@@ -1,6 +1,6 @@
 """What a protocol's settings mean for the data: how it is split, and how long an epoch is."""
 
-from shiftlab.cli.settings import Settings, adapts
+from shiftlab.cli.settings import Settings, adapts, reads_source
 from shiftlab.cli.teacher_run import TeacherRun
 from shiftlab.data.sampling import steps_per_epoch
 from shiftlab.data.task import Part, Splitting, Task, count_rows
@@ -15,9 +15,7 @@ def splitting(settings: Settings, teacher_run: TeacherRun | None) -> Splitting:
         adapted = teacher_run and teacher_run.adapted_on(data["target"])
         return Splitting(test_on_target="rest" if adapted else "all")
     # Transductive: the source gives up a tenth only if a validator needs it.
-    validators = [settings["validator"], *settings["recorded"].values()]
-    validators += [settings["pretrain"].get("validator")]
-    parts = 10 if any(each and each.get("reads_source") for each in validators) else None
+    parts = 10 if reads_source(settings) else None
     if data["official_splits"]:
         return Splitting(parts, only_official_training_rows=True)
     return Splitting(parts, train_on_target="all", test_on_target="all")

@@ -96,6 +96,16 @@ def link_reader(data: Settings) -> None:
     data["reader"] |= {key: data[key] for key in ("root", "split_seed") if key in data["reader"]}
 
 
+def reads_source(settings: Settings) -> bool:
+    """Whether a validator of the run, or of its pretraining, asks for held-out source images."""
+    nodes = (
+        settings["validator"],
+        settings["pretrain"].get("validator"),
+        *settings["recorded"].values(),
+    )
+    return any(node and node.get("reads_source") for node in nodes)
+
+
 def changes_images(settings: Settings) -> bool:
     """Whether a training image looks different each time that it is drawn."""
     return bool(settings["augment"]["transform"] or settings["augment"]["mix"])

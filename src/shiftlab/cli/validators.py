@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from shiftlab.cli.instantiate import factory, find_target
-from shiftlab.cli.settings import Settings
+from shiftlab.cli.settings import Settings, reads_source
 from shiftlab.data.task import TargetLabels
 from shiftlab.errors import UserError
 from shiftlab.validators.base import Validator
@@ -69,12 +69,7 @@ def _check_source_is_held_out(settings: Settings, validators: list[Validator]) -
     """The split is planned from `reads_source`, which a changed `source` setting may belie."""
     if "pretrain" not in settings or settings["protocol"]["splits"] != "transductive":
         return
-    nodes = (
-        settings["validator"],
-        settings["pretrain"].get("validator"),
-        *settings["recorded"].values(),
-    )
-    if any(node and node.get("reads_source") for node in nodes):
+    if reads_source(settings):
         return
     for validator in validators:
         if "src_val" in validator.reads:

@@ -15,7 +15,7 @@ from shiftlab.errors import UserError
 from shiftlab.reports.discovery import explained
 from shiftlab.reports.pools import Contest
 from shiftlab.validators.base import Validator
-from shiftlab.validators.pool import Pool, PoolValidator
+from shiftlab.validators.pool import Pool, PoolValidator, missing_outputs
 
 DEFAULT_SELECTOR = "consensus"
 DEFAULT = "default"  # its second name in gaps.csv
@@ -180,8 +180,6 @@ def _lack(validator: Validator, contest: Contest) -> str:
         return "the runs kept no outputs; train with outputs.max_rows above 0"
     if hasattr(validator, "fitted_on"):
         return f"it needs its signals here and on another target domain; {recording}"
-    kinds = ("logits", "features") if validator.reads_features else ("logits",)
-    needed = {f"{split}/{kind}" for split in validator.reads for kind in kinds}
-    if missing := sorted(needed - contest.runs[0].stored.output_names):
+    if missing := sorted(missing_outputs(validator, contest.runs[0].stored)):
         return f"the outputs lack {', '.join(missing)}; {recording}, or with outputs.features=true"
     return "none of its scores is finite"

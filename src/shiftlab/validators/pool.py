@@ -14,7 +14,7 @@ from shiftlab.runs.stored import StoredRun
 from shiftlab.types import SplitName
 from shiftlab.validators.base import Validator
 from shiftlab.validators.outputs import Checkpoint, SplitOutputs
-from shiftlab.validators.selection import select
+from shiftlab.validators.selection import ROUNDING, select
 
 TRUTH = "target_accuracy", "target_macro_accuracy", "test_accuracy", "test_macro_accuracy"
 
@@ -70,7 +70,7 @@ class Pool:
 
     def above(self, source_threshold: float) -> np.ndarray:
         """A mask of the candidates that keep this share of source accuracy."""
-        return self.table["source_ratio"].to_numpy() >= source_threshold - 1e-12
+        return self.table["source_ratio"].to_numpy() >= source_threshold - ROUNDING
 
     def scores(self, validator: Validator) -> np.ndarray:
         """As recorded in training, or else from the kept outputs. NaN if neither serves."""
@@ -152,7 +152,11 @@ def _candidates(number: int, run: StoredRun) -> pd.DataFrame:
     return table[may_win | (steps > run.result.get("warmup_steps", 0))]
 
 
-def _can_score(validator: Validator, run: StoredRun) -> bool:
+def missing_outputs(validator: Validator, run: StoredRun) -> set[str]:
+    """The arrays that the validator reads and the run did not keep."""
     kinds = ("logits", "features") if validator.reads_features else ("logits",)
-    needed = {f"{split}/{kind}" for split in validator.reads for kind in kinds}
-    return needed <= run.output_names and not validator.runs_model
+    return {f"{split}/{kind}" for split in validator.reads for kind in kinds} - run.output_names
+
+
+def _can_score(validator: Validator, run: StoredRun) -> bool:
+    return not (validator.runs_model or missing_outputs(validator, run))

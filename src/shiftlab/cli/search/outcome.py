@@ -14,7 +14,7 @@ from shiftlab.cli.job import run_job
 from shiftlab.cli.record import blank_result
 from shiftlab.cli.search.plan import Search
 from shiftlab.cli.search.work import Choice, Trials
-from shiftlab.cli.settings import Settings, recorded_on_source
+from shiftlab.cli.settings import Settings, reads_source, recorded_on_source
 from shiftlab.console import notice, say
 from shiftlab.errors import ShiftlabError, UserError
 from shiftlab.runs.folder import Result, RunFolder
@@ -130,13 +130,12 @@ def _with_weights(search: Search, winner: Choice) -> StoredRun:
 
 
 def _stopping_at(step: int, settings: Settings) -> Settings:
-    scorers = [settings["validator"], *filter(None, settings["recorded"].values())]
     validator = {
         "_target_": "shiftlab.validators.last.AtStep",
         "name": "at_step",
         "step": step,
         "source_threshold": 0.0,
-        "reads_source": any(each.get("reads_source") for each in scorers),  # for the same split
+        "reads_source": reads_source(settings),  # for the same split
     }
     # What the source-only model records is part of its identity.
     quiet = {
