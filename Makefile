@@ -23,8 +23,8 @@ lint: install
 	$(BIN)/lint-imports
 
 format: install
-	$(BIN)/ruff check --fix
 	$(BIN)/ruff format
+	$(BIN)/ruff check --fix
 
 install: .venv/.installed-dev
 

@@ -6,7 +6,7 @@ defaults:
   - trainer: default
   - logger: wandb
   - prune: none
-  - validator: im
+  - validator: neighbours
   - validator@pretrain.validator: source_accuracy
   - protocol: reality_check
   # Only names, which a dataset or a method may override.
@@ -27,6 +27,7 @@ validations: 10 # spread evenly, or a list of shares of training; the last step 
 patience: null # stop once more validations than this have passed since the best
 patience_from: 0.0 # but not before this share of training
 balance: null # classes or groups: draw each of them equally often from the source
+balance_target: false # in adaptation, likewise draw each predicted class from the target
 source_only_may_win: true
 lr_scale: 1.0 # a method's factor on the recipe's learning rate
 
@@ -53,7 +54,7 @@ keep_weights: true # A search's trials keep none: the winner is trained again.
 # For `shiftlab search`. Each method adds blocks of ranges here.
 search:
   methods: [im, mcc, bnm, im_dann] # unless method= names some; `all` is each one that can run
-  validator: consensus # unless validator= names one
+  validator: null # in place of the default one; validator= wins over it
   trials: 8 # per method
   try_defaults: true # as the first trial
   sampler: random # or tpe

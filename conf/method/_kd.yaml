@@ -10,4 +10,3 @@ method:
   name: ${hydra:runtime.choices.method}
 search:
   methods: null # the one that is chosen
-  validator: null # the usual one, on the training domains

@@ -5,38 +5,9 @@ defaults:
   - /optimizer: sgd
   - /scheduler: step_decay
   - /augment: identity
-  - /objective: ce
-  - /objective@pretrain.objective: null # so the teacher has the student's
-  - /optimizer@pretrain.optimizer: sgd
-  - /scheduler@pretrain.scheduler: step_decay
-  - /augment@pretrain.augment: identity
-  - /validator@recorded.source_accuracy: source_accuracy
-  - /validator@recorded.worst_group: worst_group
+  - _distillation
   - _self_
 
 protocol:
   name: leave_one_domain_out
-  family: distillation
-  classifier: linear
-  reduction: sum # of the weighted loss terms
-  sampler:
-    _target_: shiftlab.data.sampling.per_domain
-  source_accuracy_over: domains
-  source_threshold: 0.0 # there is no source-only model to compare with
-  macro_accuracy: true
   splits: whole_target
-  feature_layer: 0
-  pretrained_trunk_lr_scale: 1.0
-  stagewise_fitnet: true # as in its own paper; the distillation paper adds the hint loss instead
-
-max_gradient_norm: null
-# The most that a teacher's cached feature maps may take. Beyond it, or at 0, the teacher runs live.
-teacher_cache_gb: 4.0
-
-pretrain:
-  method:
-    _target_: shiftlab.methods.kd.erm.ERM
-    name: erm
-  batch_size: 32
-  max_gradient_norm: null
-  frozen: ${teacher.frozen}

@@ -49,3 +49,6 @@ pretrain:
   batch_size: ${data.batch_size}
   default_lr: ${default_lr}
   frozen: ${if:${model.pretrained},${model.frozen},false}
+
+search:
+  validator: consensus # `neighbours` needs a source-only model to start from

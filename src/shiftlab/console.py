@@ -27,14 +27,16 @@ def complain(message: str) -> None:
 
 
 @contextmanager
-def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
+def progress(
+    label: str, total: int | None, done: int = 0, bar: bool = True
+) -> Iterator[Callable[[int], None]]:
     """Yield a function that takes the amount done: a bar on a terminal, plain lines elsewhere."""
-    if stderr.is_terminal:
+    if stderr.is_terminal and bar:
         text = TextColumn("{task.description}", markup=False)
         columns = text, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
-        with Progress(*columns, console=stderr, transient=True, refresh_per_second=4) as bar:
-            task = bar.add_task(label, total=total, completed=done)
-            yield lambda done: bar.update(task, completed=done)
+        with Progress(*columns, console=stderr, transient=True, refresh_per_second=4) as shown:
+            task = shown.add_task(label, total=total, completed=done)
+            yield lambda done: shown.update(task, completed=done)
         return
 
     last_line = time.monotonic()
@@ -43,6 +45,6 @@ def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[int], 
         nonlocal last_line
         if time.monotonic() - last_line >= SECONDS_BETWEEN_PLAIN_LINES:
             last_line = time.monotonic()
-            say(f"{label}: {done}/{total}")
+            say(f"{label}: {done}/{total or '?'}")
 
     yield report

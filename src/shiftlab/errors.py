@@ -16,6 +16,10 @@ class UnknownNameError(UserError):
     """A mistyped method, domain, model or key."""
 
 
+class UnreadableImageError(UserError):
+    """A file that a saved model was to predict."""
+
+
 class DivergedError(ShiftlabError):
     """Training produced a value that is not finite."""
 

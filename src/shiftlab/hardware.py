@@ -1,5 +1,7 @@
 """Choices that follow from the machine."""
 
+import math
+
 import torch
 
 # Below this size a step is mostly overhead, and casting to bf16 costs more than it saves.
@@ -17,10 +19,10 @@ def fastest_precision(device: torch.device, parameters: int) -> str:
     return "bf16-mixed" if worthwhile else "32-true"
 
 
-def eval_batch_size(image_size: int, device: torch.device) -> int:
+def eval_batch_size(image_shape: tuple[int, int], device: torch.device) -> int:
     """A CPU is fastest on batches that fit its caches. No setting, as it changes rounding."""
     pixels = 2**19 if device.type == "cpu" else 2**22
-    return max(4, min(1024, pixels // image_size**2))
+    return max(4, min(1024, pixels // math.prod(image_shape)))
 
 
 def seed_torch(seed: int, device: torch.device | None = None) -> None:

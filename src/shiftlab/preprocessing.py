@@ -4,40 +4,62 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from pi_heif import register_heif_opener
 from PIL import Image, ImageOps
 
+register_heif_opener()
+
 # Pillow reports damaged files through all of these.
-UNREADABLE = (OSError, SyntaxError, ValueError, Image.DecompressionBombError)
+UNREADABLE = (OSError, SyntaxError, ValueError, EOFError, Image.DecompressionBombError)
+Size = int | tuple[int, int]  # a square's side, or height and width
 
 
 def open_image(path: Path) -> Image.Image:
-    """The picture as a viewer shows it: upright, in 8-bit RGB, on white where it is transparent."""
     with Image.open(path) as file:
-        image = ImageOps.exif_transpose(file)
+        return as_shown(file)
+
+
+def as_shown(original: Image.Image) -> Image.Image:
+    """The picture as a viewer shows it: upright, in 8-bit RGB, on white where it is transparent."""
+    image = ImageOps.exif_transpose(original)
+    if image.mode.startswith("I;16") or (image.mode, original.format) == ("I", "PPM"):
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))  # convert() would clip
     if image.mode in ("I", "F"):
         raise ValueError("32-bit pixels have no agreed white; save it with 8 or 16 bits")
-    if image.mode.startswith("I;16"):  # convert() would clip 16 bits instead of scaling them
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")
 
 
+def shape_of(size: Size) -> tuple[int, int]:
+    return (size, size) if isinstance(size, int) else (size[0], size[1])
+
+
 @dataclass(frozen=True)
 class Preprocessing:
-    """Stretch to size × size, or scale the shorter side to size / crop_fraction and then crop."""
+    """Stretch to the size, or scale until the image covers size / crop_fraction and then crop."""
 
-    size: int
+    size: Size
     crop_fraction: float | None = None
+
+    def __post_init__(self) -> None:
+        height, width = shape_of(self.size)  # A config or a file gives a list.
+        object.__setattr__(self, "size", height if height == width else (height, width))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return shape_of(self.size)
 
     def resize(self, image: Image.Image) -> np.ndarray:
         """Pixels of shape (H, W, 3), not yet cropped: training may crop elsewhere."""
-        width = height = self.size
+        height, width = self.shape
         if self.crop_fraction is not None:
-            scale = round(self.size / self.crop_fraction) / min(image.size)
+            sides = (height, image.height), (width, image.width)
+            scale = max(round(side / self.crop_fraction) / given for side, given in sides)
             width, height = round(image.width * scale), round(image.height * scale)
         return np.asarray(image.resize((width, height), Image.Resampling.BILINEAR))
 
     def crop(self, pixels: np.ndarray) -> np.ndarray:
-        top, left = ((side - self.size) // 2 for side in pixels.shape[:2])
-        return pixels[top : top + self.size, left : left + self.size]
+        height, width = self.shape
+        top, left = (len(pixels) - height) // 2, (pixels.shape[1] - width) // 2
+        return pixels[top : top + height, left : left + width]

@@ -41,9 +41,10 @@ class Batch(NamedTuple):
     domain: Tensor
     group: Tensor  # the (label, attribute) pair, or the domain if the data has no attribute
     ids: Tensor  # rows of the training split, unique across its domains
-    x_teacher: Tensor | None = (
-        None  # unless x was augmented: the teacher's own pixels, or its cache
-    )
+    x_teacher: Tensor | None = None  # the teacher's own pixels or cache, unless it must see x
+    # For a student that also learns on the target: its images, and their rows of target_train.
+    x_tgt: Tensor | None = None
+    ids_tgt: Tensor | None = None
 
 
 class UDABatch(NamedTuple):

@@ -4,15 +4,23 @@ import argparse
 import json
 import os.path
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import HydraException
 
+from shiftlab.cli.implied import implied_by
 from shiftlab.errors import UserError
 
-PATH_KEYS = "out", "log_dir", "data.root", "teacher.run", "search.start_from", "validator.fit_on"
+PATH_KEYS = (
+    *("out", "log_dir", "teacher.run", "search.start_from", "validator.fit_on"),
+    *("data.root", "data.source", "data.target", "data.val"),
+)
+DOMAIN_KEYS = "data.source", "data.target"  # They may also be names, lists or Hydra's functions.
 
 
 @dataclass(frozen=True)
@@ -53,11 +61,20 @@ def parse_arguments(words: list[str]) -> Arguments:
         overrides = [
             word for word in _saved_overrides(saved) if key_of(word) not in given
         ] + overrides
-    keys = {override.partition("=")[0] for override in overrides}
-    for stage in ("", "pretrain."):  # Epochs that the user gives replace the recipe's steps.
-        if f"{stage}epochs" in keys and f"{stage}steps" not in keys:
-            overrides.append(f"{stage}steps=null")
+    if not known.config_path:
+        overrides += [as_override(*each) for each in implied_by(_values(overrides)).items()]
     return Arguments(overrides, flags, **vars(known))
+
+
+def _values(overrides: list[str]) -> dict[str, str | None]:
+    """By key. A quoted text is unquoted, and a sweep has no one value."""
+    values: dict[str, str | None] = dict.fromkeys(map(key_of, overrides))
+    for override in overrides:
+        if key_of(override) in ("teacher.run", "data.val"):
+            with suppress(HydraException):  # It is explained when the config is composed.
+                value = OverridesParser.create().parse_override(override).value()
+                values[key_of(override)] = value if isinstance(value, str) else None
+    return values
 
 
 def key_of(override: str) -> str:
@@ -65,7 +82,13 @@ def key_of(override: str) -> str:
 
 
 def as_override(key: str, value: object) -> str:
-    return f"{key}={quoted(value) if isinstance(value, str) else json.dumps(value)}"
+    return f"{key}={_spelled(value)}"
+
+
+def _spelled(value: object) -> str:
+    if isinstance(value, list):
+        return f"[{','.join(map(_spelled, value))}]"
+    return _word(value) if isinstance(value, str) else json.dumps(value)
 
 
 def _saved_overrides(path: Path) -> list[str]:
@@ -99,8 +122,22 @@ def _as_hydra_spells_it(override: str) -> str:
 def _with_quoted_path(override: str, multirun: bool) -> str:
     """Unquoted, Hydra rejects a path with é, = or ~ in it, and reads 2024_01 as a number."""
     key, _, value = override.partition("=")
-    if key not in PATH_KEYS or value in ("", "null") or value[0] in "'\"":
+    if key not in PATH_KEYS or value in ("", "null"):
         return override
-    is_sweep = multirun and not Path(value).expanduser().exists()
-    paths = value.split(",") if is_sweep else [value]
-    return f"{key}={','.join(quoted(os.path.expanduser(path)) for path in paths)}"  # noqa: PTH111
+    if os.path.lexists(os.path.expanduser(value)):  # noqa: PTH111
+        return f"{key}={_path_word(value)}"
+    if value[0] in "'\"" or (key in DOMAIN_KEYS and re.fullmatch(r"\w+\(.*\)|\[.*['\"].*", value)):
+        return override
+    if key in DOMAIN_KEYS and value[0] == "[":
+        return f"{key}=" + re.sub(r"[^\[\],]+", lambda item: _path_word(item[0].strip()), value)
+    paths = value.split(",") if multirun or key in DOMAIN_KEYS else [value]
+    return f"{key}={','.join(map(_path_word, paths))}"
+
+
+def _path_word(text: str) -> str:
+    return _word(os.path.expanduser(text))  # noqa: PTH111
+
+
+def _word(text: str) -> str:
+    is_plain = re.fullmatch(r"(?!(null|true|false|inf|nan)$)[a-z][\w/-]*", text, re.ASCII | re.I)
+    return text if is_plain else quoted(text)

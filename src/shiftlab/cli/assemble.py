@@ -21,6 +21,7 @@ from shiftlab.hardware import eval_batch_size, seed_torch
 from shiftlab.methods.base import Method
 from shiftlab.methods.kd.base import KDModule
 from shiftlab.methods.kd.erm import ERM
+from shiftlab.methods.kd.target_kd import TargetKD
 from shiftlab.methods.supervised import Supervised
 from shiftlab.methods.uda.base import AdaptationModule
 from shiftlab.models.net import Architecture, Net, build_net
@@ -56,7 +57,7 @@ def assemble(
     validators = build_validators(settings, target_labels)
 
     inputs = net_inputs(net, frozen, device)
-    eval_size = 1024 if frozen else eval_batch_size(data["image_size"], device)
+    eval_size = 1024 if frozen else eval_batch_size(preprocessing(settings).shape, device)
     keeping = _keeping(stage, inputs, eval_size)
     validated = {split for validator in validators for split in validator.reads}
     if keeping:
@@ -65,7 +66,7 @@ def assemble(
         task=stage.task,
         inputs=inputs,
         teacher_inputs=_teacher_inputs(stage, method, device),
-        adaptation=_requests(method) if isinstance(method, AdaptationModule) else None,
+        adaptation=_requests(method),
         validated=validated,
         sampler=find_target("protocol.sampler", settings["protocol"]["sampler"]),
         balance=_balance(settings, method),
@@ -136,7 +137,10 @@ def build_method(stage: Stage, net: Net, teacher: Net | None) -> Method:
         given["max_gradient_norm"] = settings["max_gradient_norm"]
     make = factory("method", settings["method"], without=("name",))
     seed_torch(derive_seed(settings["seed"], "method"))
-    return make(net=net, **given)
+    method = make(net=net, **given)
+    if settings.get("balance_target") and not hasattr(method, "target_weights"):
+        method.balance_target()
+    return method
 
 
 def _shared(settings: Settings) -> dict[str, Any]:
@@ -152,7 +156,10 @@ def _shared(settings: Settings) -> dict[str, Any]:
     }
 
 
-def _requests(method: AdaptationModule) -> Requests:
+def _requests(method: Method) -> Requests | None:
+    """None for a method that is given no target images."""
+    if not isinstance(method, AdaptationModule):
+        return Requests() if isinstance(method, TargetKD) else None
     steers = hasattr(method, "target_weights")
     weights = partial(method.get_buffer, "target_weights") if steers else None
     return Requests(method.views, weights)
@@ -180,7 +187,9 @@ def _balance(settings: Settings, method: Method) -> Balance:
 
 def _teacher_inputs(stage: Stage, method: Method, device: torch.device) -> OpenInputs | None:
     """None where the teacher must see the student's augmented images."""
-    if not isinstance(method, KDModule) or changes_images(stage.settings):
+    if not isinstance(method, KDModule):
+        return None
+    if changes_images(stage.settings) and not isinstance(method, TargetKD):
         return None
     limit = stage.settings["teacher_cache_gb"]
     return teacher_inputs(method.teacher.tap, stage.task.src_train, limit, device)
@@ -188,8 +197,8 @@ def _teacher_inputs(stage: Stage, method: Method, device: torch.device) -> OpenI
 
 def _keeping(stage: Stage, inputs: OpenInputs, batch_size: int) -> Keeping | None:
     task, settings = stage.task, stage.settings
-    if not task.test or settings["family"] != "adaptation" or not settings["outputs"]["max_rows"]:
+    if settings.get("family") != "adaptation" or not settings["outputs"]["max_rows"]:
         return None
-    is_apart = task.test[0].digest != task.target_train[0].digest
+    is_apart = task.test and task.test[0].digest != task.target_train[0].digest
     test = EvalBatches("target_train", Split(task.test, inputs), batch_size) if is_apart else None
     return Keeping(**settings["outputs"], test=test)

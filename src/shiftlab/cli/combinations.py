@@ -21,6 +21,8 @@ def check_combination(settings: Settings) -> None:
             "Adaptation compares images within a batch, so batch_size must be 2 or more."
         )
     _check_manipulations(settings, "augment" if is_run else "pretrain.augment")
+    if is_run:
+        _check_use_of_target(settings)
     validator, starts = settings["validator"], is_run and settings["pretrain"]["role"] == "start"
     scored = validator["name"] == "source_accuracy" or settings["recorded"].get("source_accuracy")
     if starts and validator["source_threshold"] and not scored:
@@ -28,6 +30,24 @@ def check_combination(settings: Settings) -> None:
             "The source threshold needs source accuracy. Set validator.source_threshold=0, or add "
             "+validator@recorded.source_accuracy=source_accuracy."
         )
+
+
+def _check_use_of_target(settings: Settings) -> None:
+    validator, distils = settings["validator"]["name"], settings.get("distils_on_target")
+    if distils and settings["protocol"]["splits"] != "held_out":
+        raise UserError(
+            f"{settings['method']['name']} trains on target images, and this protocol tests on all "
+            "of them. Leave the protocol out."
+        )
+    if validator == "neighbours" and settings["pretrain"]["role"] != "start":
+        raise UserError(
+            "validator=neighbours compares with the source-only model that an adaptation starts "
+            "from, and this run has none. Choose another, such as im or source_accuracy."
+        )
+    if validator == "teacher_agreement" and not distils:
+        raise UserError("validator=teacher_agreement is for method=target_kd.")
+    if (validator == "val_accuracy") != bool(settings["data"].get("val")):
+        raise UserError("data.val and validator=val_accuracy go together. Give both, or neither.")
 
 
 def _check_manipulations(settings: Settings, key: str) -> None:

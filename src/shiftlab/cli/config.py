@@ -26,6 +26,11 @@ def options(group: str, config_dir: Path | None = None) -> list[str]:
     return sorted(name for name in names if not name.startswith("_"))
 
 
+def datasets() -> list[str]:
+    """The published ones."""
+    return [name for name in options("data") if name != "folders"]
+
+
 def register_resolvers() -> None:
     def register(name: str, function: Any) -> None:
         OmegaConf.register_new_resolver(name, function, replace=True)

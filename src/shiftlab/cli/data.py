@@ -2,7 +2,7 @@
 
 import argparse
 
-from shiftlab.errors import UserError, unknown_name
+from shiftlab.errors import unknown_name
 
 ACTIONS = {
     "list": "show which datasets are present, with their counts",
@@ -13,17 +13,14 @@ ACTIONS = {
 
 def main(words: list[str]) -> int:
     arguments = _parse(words)
-    try:
-        if arguments.action == "download":
-            from shiftlab.cli.data_download import download
+    if arguments.action == "download":
+        from shiftlab.cli.data_download import download
 
-            return download(arguments.names, arguments.timm, arguments.root, arguments.sources)
-        from shiftlab.cli.data_inventory import check_datasets, list_datasets
+        return download(arguments.names, arguments.timm, arguments.root, arguments.sources)
+    from shiftlab.cli.data_inventory import check_datasets, list_datasets
 
-        action = list_datasets if arguments.action == "list" else check_datasets
-        return action(arguments.names, arguments.root)
-    except OSError as error:
-        raise UserError(str(error)) from error
+    action = list_datasets if arguments.action == "list" else check_datasets
+    return action(arguments.names, arguments.root)
 
 
 def _parse(words: list[str]) -> argparse.Namespace:

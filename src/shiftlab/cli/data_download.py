@@ -10,7 +10,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
-from shiftlab.cli.config import CONF, options
+from shiftlab.cli.config import CONF, datasets, options
 from shiftlab.cli.data_settings import dataset_settings
 from shiftlab.cli.domains import count_difference, open_domain
 from shiftlab.console import complain, notice, stdout
@@ -67,7 +67,7 @@ def _jobs(
             notice(f"{name}'s terms, to be checked at its source: {source.terms}.")
         base = Path(data["root"])
         return [partial(_download_part, name, source, part, base) for part in source.parts]
-    if name in options("data"):
+    if name in datasets():
         return [partial(stdout.print, f"{name} needs no download.")]
     if name in options("model"):
         model: Any = OmegaConf.load(CONF / "model" / f"{name}.yaml")
@@ -76,7 +76,7 @@ def _jobs(
         return [partial(_download_weights, model.name)]
     if "." in name:
         return [partial(_download_weights, name)]
-    error = unknown_name("dataset or model", name, [*options("data"), *options("model")])
+    error = unknown_name("dataset or model", name, [*datasets(), *options("model")])
     raise UserError(f"{error} For another model of timm's, use --timm {name}.")
 
 

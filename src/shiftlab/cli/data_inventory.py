@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from shiftlab.cli.config import options
+from shiftlab.cli.config import datasets
 from shiftlab.cli.data_settings import dataset_settings
 from shiftlab.cli.domains import count_difference, download_hint, open_domain
 from shiftlab.cli.settings import Settings
@@ -77,7 +77,7 @@ def _check_domain(data: Settings, name: str, contents: Contents) -> bool:
 
 
 def _chosen(names: Sequence[str], root: str | None) -> list[Settings]:
-    return [dataset_settings(name, root) for name in names or options("data")]
+    return [dataset_settings(name, root) for name in names or datasets()]
 
 
 def _contents(data: Settings) -> Contents:

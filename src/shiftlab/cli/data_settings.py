@@ -5,14 +5,14 @@ from typing import Any
 
 from omegaconf import OmegaConf
 
-from shiftlab.cli.config import CONF, options, register_resolvers
+from shiftlab.cli.config import CONF, datasets, register_resolvers
 from shiftlab.cli.settings import Settings
 from shiftlab.errors import unknown_name
 
 
 def dataset_settings(name: str, root: str | Path | None) -> Settings:
-    if name not in options("data"):
-        raise unknown_name("dataset", name, options("data"))
+    if name not in datasets():
+        raise unknown_name("dataset", name, datasets())
     register_resolvers()
     files = [CONF / "data" / f"{stem}.yaml" for stem in ("_base", name)]
     data: Any = OmegaConf.merge(*map(OmegaConf.load, files)).data

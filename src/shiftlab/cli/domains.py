@@ -3,11 +3,29 @@
 import shlex
 
 from shiftlab.cli.instantiate import factory
+from shiftlab.cli.protocols import splitting
 from shiftlab.cli.settings import Settings
+from shiftlab.cli.teacher_run import TeacherRun
 from shiftlab.console import notice
 from shiftlab.data.decoding import without_unreadable
 from shiftlab.data.domain import Domain
 from shiftlab.data.readers.locate import MissingDataError
+from shiftlab.data.task import TargetLabels, Task, build_task
+
+
+def published_task(
+    settings: Settings, domains: dict[str, Domain], teacher_run: TeacherRun | None
+) -> tuple[Task, TargetLabels]:
+    """It adds the domains that it reads to `domains`."""
+    data = settings["data"]
+    for name in (*data["source"], data["target"]):
+        domains[name] = domains.get(name) or read_domain(data, name)
+    return build_task(
+        [domains[name] for name in data["source"]],
+        domains[data["target"]],
+        split_seed=data["split_seed"],
+        splitting=splitting(settings, teacher_run),
+    )
 
 
 def read_domain(data: Settings, name: str) -> Domain:

@@ -15,6 +15,7 @@ from shiftlab.cli.prune import pruned_run
 from shiftlab.cli.rehearsal import rehearse
 from shiftlab.cli.reverse import reverse_score
 from shiftlab.cli.settings import changes_images
+from shiftlab.cli.task_names import is_own
 from shiftlab.console import notice, say
 from shiftlab.data.task import labels_of
 from shiftlab.fingerprint.code import confirm_imported_code
@@ -26,6 +27,7 @@ from shiftlab.tracking.base import TrackedRun, Tracker
 from shiftlab.training.fit import Fitted, fit
 from shiftlab.training.scoring import Reuse, predict, scores
 from shiftlab.training.trainer import find_device
+from shiftlab.training.without_labels import look, without_labels
 from shiftlab.validators.accuracy import micro_accuracy
 
 
@@ -51,7 +53,10 @@ class Execution:
         inherited = self.plan.teacher_run and self.plan.teacher_run.uses_target_labels
         if inherited or self.plan.settings["tuned_on_target_labels"]:
             outcome["selection"]["uses_target_labels"] = True
-        return outcome | self._test(baseline, fitted)
+        settings = self.plan.settings
+        if is_own(settings["data"]) and settings["keep_weights"]:
+            outcome |= self._look_at_target(baseline)
+        return outcome | (self._test(baseline, fitted) if self.plan.run.task.test else {})
 
     def _baseline(self) -> Net | None:
         plan = self.plan
@@ -99,6 +104,21 @@ class Execution:
         fitted.outcome["pruned_to"] = kept if settings["prune"] else None
         return fitted
 
+    def _look_at_target(self, baseline: Net | None) -> dict[str, Any]:
+        """What the saved model shows without a target label."""
+        plan, task = self.plan, self.plan.run.task
+        frozen: Reuse = "domain" if plan.settings["model"]["frozen"] else "nothing"
+        net = load_model(plan.folder.model)
+        own = look(net, task, self.device, frozen)
+        reuse: Reuse = "domain" if plan.role == "teacher" else frozen
+        before = look(baseline, task, self.device, reuse) if baseline else own
+        found = without_labels(task, own, before)
+        if plan.teacher_run and (theirs := plan.teacher_run.view_of(task.target_train[0])):
+            # A student takes over an adapted teacher's confidence, so its own says nothing.
+            ours = found["without_labels"]
+            ours["estimated_accuracy"] = theirs["estimated_accuracy"] * ours["baseline_agreement"]
+        return found
+
     def _test(self, baseline: Net | None, fitted: Fitted) -> dict[str, Any]:
         """Scores the saved file, if there is one."""
         plan, task = self.plan, self.plan.run.task
@@ -113,9 +133,9 @@ class Execution:
             )
         self.tracker.plot_confusion(predictions, labels, task.classes)
         groups = plan.target_labels.test_groups
-        test = scores(predictions, labels, groups)
+        test = scores(predictions, labels, task.classes, groups)
         if baseline is None:
             return {"test": test, "baseline": test if plan.role == "result" else None}
         reuse: Reuse = "domain" if frozen and plan.role == "start" else "part"
         before = predict(baseline, task.test, self.device, reuse)
-        return {"test": test, "baseline": scores(before, labels, groups)}
+        return {"test": test, "baseline": scores(before, labels, task.classes, groups)}

@@ -10,12 +10,13 @@ from omegaconf import OmegaConf
 
 from shiftlab.cli.plan import Plan, earlier_result, make_plan, run_folder, run_name
 from shiftlab.cli.record import blank_result, data_record
-from shiftlab.cli.settings import Settings, decisive, flatten
+from shiftlab.cli.settings import Settings, adapts, decisive, flatten
 from shiftlab.console import say
 from shiftlab.data.domain import Domain
 from shiftlab.errors import DivergedError, ShiftlabError
 from shiftlab.fingerprint.content import digest
 from shiftlab.runs.folder import Result, RunFolder
+from shiftlab.runs.image_uses import write_uses
 from shiftlab.storage import write_text
 
 if TYPE_CHECKING:
@@ -71,6 +72,9 @@ def _run(
     elif earlier := folder.read_result():
         result |= {key: earlier[key] for key in ("tracking_id", "seconds")}
     _begin(folder, result, settings)
+    if result["own_data"] and settings["keep_weights"]:
+        taught = plan.teacher_run.taught_images() if plan.teacher_run else []
+        write_uses(folder, plan.run.task, adapts(settings) or bool(settings["data"]["val"]), taught)
 
     name = f"{run_name(settings)}/seed{settings['seed']}" + (
         f"/trial{trial['number']}" if trial else ""
@@ -79,9 +83,7 @@ def _run(
         result |= execution.run(
             TrackedRun(result["tracking_id"], name, folder.path, sweep, settings)
         )
-        shown = "selection", "validation", "test", "baseline", "train_seconds"
-        figures = {key: result[key] for key in shown}
-        execution.tracker.summarize({k.replace(".", "/"): v for k, v in flatten(figures).items()})
+        execution.tracker.summarize(_headline(result))
         result["status"] = "ok"
     except DivergedError as error:
         result |= {"status": "diverged", "error": f"{error} {DIVERGENCE_REMEDY}"}
@@ -100,6 +102,12 @@ def _run(
         if result["status"] in ("ok", "diverged"):
             folder.tidy(settings["keep_weights"])
     return result
+
+
+def _headline(result: Result) -> dict[str, Any]:
+    shown = "selection", "validation", "test", "baseline", "without_labels", "train_seconds"
+    figures = flatten({key: result.get(key) for key in shown})
+    return {k.replace(".", "/"): v for k, v in figures.items() if ".classes." not in k}
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
@@ -15,6 +16,9 @@ COMMANDS = {
     "train": "adapt or distil a model; takes Hydra overrides such as method=dann",
     "search": "try many settings, and choose one model without target labels",
     "report": "turn folders of runs and searches into tables, plots and one page",
+    "predict": "label a folder of images with a run's model, into a CSV",
+    "evaluate": "score a run's model on labeled images, class by class",
+    "export": "write a run's model as ONNX or for torch.export",
     "data": "list, check or download datasets, and download pretrained weights",
 }
 
@@ -23,9 +27,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else list(arguments)
     try:
         command = _parse_command(arguments[:1])
+        # Pillow warns from half of the size that it refuses, and phones take such photos.
+        warnings.filterwarnings("ignore", "Image size .* could be decompression bomb")
         load_environment(Path(".env"))
         return import_module(f"shiftlab.cli.{command}").main(arguments[1:])
-    except ShiftlabError as error:
+    except (ShiftlabError, OSError) as error:
         complain(str(error))
         return 1
     except KeyboardInterrupt:

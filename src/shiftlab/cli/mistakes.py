@@ -64,6 +64,8 @@ def explain(error: HydraException, arguments: Arguments) -> UserError:
     message = str(error).partition("Config search path:")[0].strip()
     if isinstance(error, MissingConfigException) and "/" in (error.missing_cfg_file or ""):
         group, _, name = str(error.missing_cfg_file).rpartition("/")
+        if (group, name) == ("recipe/standard", "own"):
+            return UserError("protocol=standard is for the published datasets. Leave it out.")
         if group.startswith("recipe/"):
             group, name = "protocol", group.removeprefix("recipe/")
         if valid := options(group, arguments.config_dir):

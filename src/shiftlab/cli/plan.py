@@ -8,12 +8,13 @@ from typing import Any, Literal
 from omegaconf import OmegaConf
 
 from shiftlab.cli.combinations import check_combination
-from shiftlab.cli.domains import read_domain
-from shiftlab.cli.protocols import count_epochs, splitting
+from shiftlab.cli.domains import published_task
+from shiftlab.cli.protocols import count_epochs
 from shiftlab.cli.settings import Settings, decisive, pretraining, probing, targets
+from shiftlab.cli.task_names import is_own
 from shiftlab.cli.teacher_run import TeacherRun
 from shiftlab.data.domain import Domain
-from shiftlab.data.task import TargetLabels, Task, build_task
+from shiftlab.data.task import TargetLabels, Task
 from shiftlab.errors import UserError, some
 from shiftlab.fingerprint.code import code_digest
 from shiftlab.fingerprint.content import digest
@@ -72,19 +73,17 @@ def make_plan(settings: Settings, read: dict[str, Domain] | None = None) -> Plan
         teacher_run.impose_split_seed(data)
 
     domains = {} if read is None else read
-    for name in (*data["source"], data["target"]):
-        domains[name] = domains.get(name) or read_domain(data, name)
-    task, labels = build_task(
-        [domains[name] for name in data["source"]],
-        domains[data["target"]],
-        split_seed=data["split_seed"],
-        splitting=splitting(settings, teacher_run),
-    )
+    if is_own(data):
+        from shiftlab.cli.own_data import own_task  # imports pandas and SciPy, which take a second
+
+        task, labels = own_task(settings, domains, teacher_run)
+    else:
+        task, labels = published_task(settings, domains, teacher_run)
 
     epochs = count_epochs(settings, task)
     source, earlier, start = task.without_target(), None, None
     if teacher_run:
-        teacher_run.check_fits(task, data["name"], domains[data["target"]])
+        teacher_run.check_fits(task, data, domains[data["target"]])
         start = teacher_run.digest
     elif role:
         earlier = _stage(pretraining(settings), source, source.digest, None)

@@ -56,7 +56,7 @@ def _scores(score: Score, net: Net, probe: Stage, device: torch.device) -> np.nd
     frozen = probe.settings["model"]["frozen"]
     split = Split(probe.task.src_train, net_inputs(net, frozen, device))
     assert split.labels is not None
-    size = eval_batch_size(net.architecture.preprocessing.size, device)
+    size = eval_batch_size(net.architecture.preprocessing.shape, device)
     batches, scores = EvalBatches("src_train", split, size), []
     layers = [net.neck, net.head] if frozen else [net.trunk, net.neck, net.head]
     classifier = nn.Sequential(*layers).eval().to(device)

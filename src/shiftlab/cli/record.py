@@ -5,6 +5,7 @@ from typing import Any
 
 from shiftlab.cli.plan import Plan
 from shiftlab.cli.settings import Settings, adapts
+from shiftlab.cli.task_names import is_own
 from shiftlab.runs.folder import Result
 
 
@@ -68,6 +69,7 @@ def data_record(plan: Plan) -> Result:
     return {
         "fingerprint": plan.run.fingerprint,
         "variant": plan.domains[plan.settings["data"]["target"]].variant,
+        "own_data": is_own(plan.settings["data"]),
         "epochs": plan.epochs,
         "classes": task.classes,
         "domains": domains,

@@ -54,8 +54,7 @@ def _rehearse_stage(stage: Stage, teacher: Net | None) -> Net:
 
 
 def _try_transforms(transforms: Sequence[Augment], net: Net) -> None:
-    size = net.architecture.preprocessing.size
-    image = torch.zeros(3, size, size, dtype=torch.uint8)
+    image = torch.zeros(3, *net.architecture.preprocessing.shape, dtype=torch.uint8)
     for transform in [*transforms] * 10:  # A random one may fail on only some draws.
         try:
             transform(image)

@@ -4,17 +4,13 @@ import argparse
 from pathlib import Path
 
 from shiftlab.console import notice, stdout
-from shiftlab.errors import UserError
 from shiftlab.reports.output import check_destination, write_files
 
 
 def main(words: list[str]) -> int:
     arguments = _parse(words)
-    try:
-        check_destination(arguments.out)
-        _report(arguments.folders, arguments.out, arguments.validators, arguments.config_dir)
-    except OSError as error:
-        raise UserError(str(error)) from error
+    check_destination(arguments.out)
+    _report(arguments.folders, arguments.out, arguments.validators, arguments.config_dir)
     return 0
 
 

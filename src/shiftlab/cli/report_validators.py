@@ -30,7 +30,7 @@ def check_names(asked: list[str], config_dir: Path | None) -> None:
 
 
 def judges(runs: list["Run"], asked: list[str], config_dir: Path | None) -> list["Judge"]:
-    from shiftlab.reports.judging import DEFAULT_SELECTOR, Judge
+    from shiftlab.reports.judging import Judge
 
     if config_dir and str(config_dir.absolute()) not in sys.path:
         sys.path.append(str(config_dir.absolute()))
@@ -46,7 +46,7 @@ def judges(runs: list["Run"], asked: list[str], config_dir: Path | None) -> list
                 found[name] = Judge(name, uses_labels)
 
     has_signals = any(key.startswith("signal/") for run in runs for key in run.stored.history)
-    usual = ["ensv", "consensus", DEFAULT_SELECTOR, *["ems"] * has_signals] if runs else []
+    usual = ["ensv", "consensus", *["ems"] * has_signals] if runs else []
     for name in dict.fromkeys([*usual, *asked]):
         node = cache(partial(_compose, name, config_dir))
         uses_labels = find_target("validator", node("reality_check")).uses_target_labels

@@ -37,6 +37,7 @@ def reverse_score(plan: Plan, device: torch.device, pseudo_labels: Tensor, adapt
 
 
 def _reversed(task: Task, pseudo_labels: np.ndarray) -> Task:
+    pseudo_labels = pseudo_labels[: len(task.target_train[0].rows)]  # without those of data.val
     target = replace(task.target_train[0], labels=pseudo_labels)
     held_out = hold_out_by_class(pseudo_labels, generator("reverse split"))
     unlabeled = tuple(replace(part, labels=None, groups=None) for part in task.src_train)
@@ -63,4 +64,5 @@ def _second_model(plan: Plan, task: Task, device: torch.device, adapted: bool) -
     guide = next(node["guide"] for node in nodes if node["_target_"].endswith(".Reverse"))
     recorded = {k: v for k, v in settings["recorded"].items() if k == "source_accuracy"}
     own = {"validator": guide, "recorded": recorded, "keep_weights": True}
+    own["outputs"] = {"max_rows": 0}
     return trained(replace(plan.run, settings=settings | own, task=task), "adaptation", start)

@@ -70,15 +70,20 @@ RULES: list[tuple[str, Test, str]] = [
         "a whole number from 1 up",
         _is_count,
         """
-        batch_size critic.width data.batch_size data.image_size method.decoder_width
+        batch_size critic.width data.batch_size method.decoder_width
         method.embedding method.gan_width method.max_width method.negatives method.neighbours
         method.order method.projections method.queue_size method.rounds method.sketch_width
         method.trunk_steps method.view_count prune.probe.count search.trials search.workers
         trainer.log_every_n_steps validator.batch_size validator.dimensions validator.max_rows
-        validator.max_scored_rows
+        validator.max_scored_rows validator.neighbours
         """,
     ),
     ("a whole number from 1 up, or null", _or_null(_is_count), "epochs steps model.image_size"),
+    (
+        "a whole number from 1 up, or [height,width]",
+        lambda value: _is_count(value) or (_is_list(value, _is_count) and len(value) == 2),
+        "data.image_size",
+    ),
     ("a whole number from 0 up, or null", _or_null(_is_whole), "patience"),
     (
         "a whole number from 1 up, or a list of shares of training",
@@ -124,7 +129,10 @@ RULES: list[tuple[str, Test, str]] = [
     (
         "above 0 and at most 1",
         _is_portion,
-        "augment.transform.min_area prune.keep prune.probe.share validator.share",
+        """
+        augment.transform.min_area augment.transform.min_scale prune.keep prune.probe.share
+        validator.share
+        """,
     ),
     ("null, or above 0 and at most 1", _or_null(_is_portion), "data.crop_fraction"),
     ("above 0 and below 1", lambda value: _is_portion(value) and value < 1, "method.first_stage"),
@@ -149,7 +157,8 @@ RULES: list[tuple[str, Test, str]] = [
         "true or false",
         lambda value: type(value) is bool,
         """
-        force frozen keep_weights source_only_may_win tuned_on_target_labels data.official_splits
+        balance_target force frozen keep_weights source_only_may_win tuned_on_target_labels
+        data.official_splits data.target_labeled
         data.skip_unreadable model.frozen model.pretrained outputs.features search.try_defaults
         """,
     ),
@@ -171,7 +180,7 @@ RULES: list[tuple[str, Test, str]] = [
         "protocol.splits",
     ),
     ("a name or a path", _is_text, "log_dir data.root model.classifier model.name"),
-    ("a path", _or_null(_is_text), "out model.run search.start_from validator.fit_on"),
+    ("a path", _or_null(_is_text), "out data.val model.run search.start_from validator.fit_on"),
 ]
 RULE_OF = {key: (expected, holds) for expected, holds, keys in RULES for key in keys.split()}
 

@@ -5,6 +5,7 @@ from typing import Any
 # With the values that describe how runs behaved before each setting existed.
 ADDED: dict[str, Any] = {
     "balance": None,
+    "balance_target": False,
     "patience_from": 0.0,
     "prune": {},
     "outputs": {"max_rows": 5000, "features": False},

@@ -49,6 +49,8 @@ def effective(config: Settings) -> Settings:
         settings = _with_pretraining_recipe(settings)
         if settings["validator"] == settings["pretrain"]["validator"]:
             settings["recorded"] = recorded_on_source(settings)
+    if settings["family"] != "adaptation" or not adapts(settings):
+        settings["balance_target"] = False
     if role != "teacher":
         settings.pop("teacher", None)
         settings.pop("teacher_cache_gb", None)
@@ -113,7 +115,9 @@ def changes_images(settings: Settings) -> bool:
 
 def adapts(settings: Settings) -> bool:
     """Whether the run trains on target images."""
-    return settings["family"] == "adaptation" and settings["method"]["name"] != "source_only"
+    if settings["family"] == "adaptation":
+        return settings["method"]["name"] != "source_only"
+    return bool(settings.get("distils_on_target"))
 
 
 def decisive(settings: Settings) -> Settings:
@@ -154,7 +158,7 @@ def _with_pretraining_recipe(settings: Settings) -> Settings:
 
 def _apart_from_the_run(own: Settings) -> Settings:
     """Without the target and the run's own keys, so that one training serves many runs."""
-    own["data"]["target"] = None
+    own["data"] |= {key: None for key in ("target", "val", "target_labeled") if key in own["data"]}
     kept = "method", "data", "model", "protocol", "validator", "recorded", "trainer", "seed"
     return {key: own[key] for key in (*kept, *RECIPE) if key in own}
 
@@ -173,7 +177,7 @@ def _settle_augment(settings: Settings) -> None:
 def was_overruled(override: str, given: Settings, used: Settings) -> bool:
     """As `steps` is for source_only, which pretrain.steps configures, or a teacher for erm."""
     key = override.lstrip("+").partition("=")[0].rpartition("@")[2]
-    if key in ("data.source", "data.target", "data.task"):
+    if key in ("data.source", "data.target", "data.task", "data.val"):
         return False
     before, after = flatten(given), flatten(used)
     # A group stands for its choice, which one of these shows.

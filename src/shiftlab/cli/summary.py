@@ -1,7 +1,9 @@
 """What a job prints when it ends."""
 
+from collections.abc import Iterator
+
 from rich import box
-from rich.table import Table
+from rich.table import Column, Table
 
 from shiftlab.console import stdout
 from shiftlab.runs.folder import Result, RunFolder
@@ -10,19 +12,51 @@ from shiftlab.runs.folder import Result, RunFolder
 def print_summary(folder: RunFolder, result: Result) -> None:
     selection, test = result["selection"], result["test"]
     task = f"{', '.join(result['source'])} to {result['target']}"
-    stdout.print(f"\n{result['data']}: {task}, seed {result['seed']}, {test['n']} test images")
+    size = (
+        f"{test['n']} test images" if test else "target accuracy unavailable, as nothing tests it"
+    )
+    stdout.print(f"\n{result['data']}: {task}, seed {result['seed']}, {size}")
+    if test:
+        _print_test(result)
+    if result.get("without_labels"):
+        _print_without_labels(result)
+    if variant := result["variant"]:
+        stdout.print(f"Variant: {variant}.")
 
-    mark = " (uses target labels)" if selection["uses_target_labels"] else ""
+    choice = f"Selected by {selection['validator']} at step {selection['step']}"
+    if selection["uses_target_labels"] and not test:
+        choice += " (uses target labels)"
+    if selection["step"] == 0:
+        choice += ": the source-only model won, so nothing was adapted"
+    stdout.print(f"{choice}.")
+    if result["protocol"] == "standard" and (oracle := result["oracle"]):
+        stdout.print(f"With target labels, step {oracle['step']} would win: {oracle['score']:.1%}.")
+    for warning in _warnings(result) if result.get("without_labels") else ():
+        stdout.print(f"Warning: {warning}", style="yellow")
+    stdout.print(f"Run folder: {folder.path}\n")
+
+
+def print_classes(scores: Result, title: str) -> None:
+    table = _table(title, "images", "predicted", "precision", "recall")
+    for name, own in scores["classes"].items():
+        shares = ("" if own[key] is None else f"{own[key]:.1%}" for key in ("precision", "recall"))
+        table.add_row(name, str(own["n"]), str(own["predicted"]), *shares)
+    stdout.print(table)
+
+
+def _print_test(result: Result) -> None:
+    test = result["test"]
+    mark = " (uses target labels)" if result["selection"]["uses_target_labels"] else ""
     rows = [(result["method"] + mark, test)]
     if result["baseline"] and result["method"] != "source_only":
         baseline = "source-only" if result["family"] == "adaptation" else "teacher"
         rows.insert(0, (baseline, result["baseline"]))
-    table = Table("model", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     columns = {"accuracy": "accuracy", "macro_accuracy": "macro accuracy"}
+    if result.get("own_data"):
+        columns["macro_f1"] = "macro F1"
     if has_groups := "groups" in test:
         columns["worst_group_accuracy"] = "worst group"
-    for heading in columns.values():
-        table.add_column(heading, justify="right")
+    table = _table("model", *columns.values())
     for name, scores in rows:
         table.add_row(name, *(f"{scores[key]:.1%}" for key in columns))
     stdout.print(table)
@@ -32,16 +66,45 @@ def print_summary(folder: RunFolder, result: Result) -> None:
             "Training domains",
             {k: v for k, v in result["validation"].items() if k in result["source"]},
         )
-    if variant := result["variant"]:
-        stdout.print(f"Variant: {variant}.")
 
-    choice = f"Selected by {selection['validator']} at step {selection['step']}"
-    if selection["step"] == 0:
-        choice += ": the source-only model won, so nothing was adapted"
-    stdout.print(f"{choice}.")
-    if result["protocol"] == "standard" and (oracle := result["oracle"]):
-        stdout.print(f"With target labels, step {oracle['step']} would win: {oracle['score']:.1%}.")
-    stdout.print(f"Run folder: {folder.path}\n")
+
+def _print_without_labels(result: Result) -> None:
+    seen, test = result["without_labels"], result["test"]
+    stdout.print()
+    print_classes(
+        test or result["source_validation"], "on the test" if test else "on source validation"
+    )
+    table = _table("share of images", "source", "target, predicted")
+    for name, own in seen["classes"].items():
+        table.add_row(name, f"{own['source_share']:.1%}", f"{own['predicted_share']:.1%}")
+    stdout.print()
+    stdout.print(table)
+    if result["family"] == "distillation" and result["method"] != "erm":
+        stdout.print(
+            f"It agrees with its teacher on {seen['baseline_agreement']:.1%} of the target."
+        )
+    stdout.print(
+        f"Estimate of target accuracy: {seen['estimated_accuracy']:.0%}. Such an estimate can be "
+        "20 points off; to know, label some target images and run shiftlab evaluate."
+    )
+
+
+def _warnings(result: Result) -> Iterator[str]:
+    seen, test = result["without_labels"], result["test"]
+    if seen["collapsed"]:
+        name, own = max(seen["classes"].items(), key=lambda pair: pair[1]["predicted_share"])
+        share = own["predicted_share"]
+        yield f"the predictions have collapsed: {share:.0%} of the target's images get '{name}'."
+    if result["family"] == "adaptation" and result["method"] != "source_only":
+        if result["selection"]["step"] == 0:
+            yield "adaptation did not beat source-only, so this is the source-only model."
+        elif test and test["macro_f1"] < result["baseline"]["macro_f1"]:
+            yield "adaptation did not beat source-only on the test images."
+
+
+def _table(names: str, *figures: str) -> Table:
+    columns = Column(names, overflow="fold"), *(Column(each, justify="right") for each in figures)
+    return Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
 
 
 def _print_each(title: str, accuracies: dict[str, float]) -> None:

@@ -11,7 +11,7 @@ from omegaconf import DictConfig
 from shiftlab.cli.arguments import Arguments
 from shiftlab.cli.config import CONF, composer, options, resolve
 from shiftlab.cli.settings import effective
-from shiftlab.cli.task_names import NoTaskError
+from shiftlab.cli.task_names import NoTaskError, is_own
 from shiftlab.errors import UserError
 
 ALL_TASKS = "data.task=all"
@@ -59,6 +59,8 @@ def _overrides(axes: Axes) -> list[str]:
 
 
 def tasks_of(config: DictConfig) -> list[str]:
+    if is_own(config.data):
+        raise UserError(f"data={config.data.name} has one task. Give data.source and data.target.")
     domains = list(config.data.domains)
     if config.family == "adaptation":
         return [f"{source}-to-{target}" for source, target in permutations(domains, 2)]

@@ -1,5 +1,7 @@
 """From the domains as the user named them to a source list and a target."""
 
+import os.path
+from pathlib import Path
 from typing import Any
 
 from shiftlab.errors import UserError, unknown_name
@@ -9,8 +11,22 @@ class NoTaskError(UserError):
     """The target is among the sources. A sweep over both passes over such a job."""
 
 
+def is_own(data: Any) -> bool:
+    """Whether the user names the domains by their paths, as for data=folders."""
+    return bool(data.get("domains_are_paths"))
+
+
 def name_domains(data: dict[str, Any]) -> None:
     """Replace the task and the source by a sorted list, and every domain by its proper name."""
+    _name_paths(data) if is_own(data) else _name_published(data)
+    if data["target"] in data["source"] or not data["source"]:
+        raise NoTaskError(
+            f"data.source must name domains other than the target, which is {data['target']}. "
+            "Change data.source or data.target."
+        )
+
+
+def _name_published(data: dict[str, Any]) -> None:
     names = {
         spelling.lower(): name
         for name, domain in data["domains"].items()
@@ -31,8 +47,36 @@ def name_domains(data: dict[str, Any]) -> None:
         others = [name for name in data["domains"] if name != target]
         source = [name for name in data["default_source"] if name != target] or others
     data["source"] = sorted(set(map(proper, source if isinstance(source, list) else [source])))
-    if target in data["source"] or not data["source"]:
-        raise NoTaskError(
-            f"data.source must name domains other than the target, which is {target}. "
-            "Change data.source or data.target."
+
+
+def _name_paths(data: dict[str, Any]) -> None:
+    """The paths move to `domains`, so that where the images lie is no part of a run's identity."""
+    if data["task"] is not None or None in (data["source"], data["target"]):
+        raise UserError(
+            f"data={data['name']} needs two paths: data.source=labeled/ data.target=unlabeled/"
         )
+
+    def path_of(given: Any) -> Path:
+        if not isinstance(given, str) or not given:
+            raise UserError(f"{given!r} is no path. Only data.source takes several, as [a,b].")
+        path = data["domains"].get(given, {}).get("path", given)
+        return Path(os.path.normpath(Path(path).expanduser().absolute()))
+
+    listed = data["source"] if isinstance(data["source"], list) else [data["source"]]
+    sources, target = list(map(path_of, listed)), path_of(data["target"])
+    val = [path_of(data["val"])] if data["val"] else []
+    if val and val[0] in (*sources, target):
+        raise UserError("data.val must be a few labeled target images, apart from the other paths.")
+    names = _short_names([*sources, target, *val])
+    data["domains"] = {name: {"path": str(path)} for path, name in sorted(names.items())}
+    data["source"], data["target"] = sorted({names[path] for path in sources}), names[target]
+    data["val"] = names[val[0]] if val else None
+
+
+def _short_names(paths: list[Path]) -> dict[Path, str]:
+    """The last part of each, or as many as it takes to tell them apart."""
+    for depth in range(1, max(len(path.parts) for path in paths) + 1):
+        names = {path: "_".join(path.parts[1:][-depth:]) for path in paths}
+        if len(set(names.values())) == len(names):
+            return names
+    raise UserError(f"These paths give one name: {', '.join(map(str, paths))}. Rename one.")

@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import Self
 
 from shiftlab.cli.settings import Settings, link_reader
+from shiftlab.cli.task_names import is_own
 from shiftlab.console import notice
 from shiftlab.data.domain import Domain
-from shiftlab.data.task import Task
+from shiftlab.data.task import Part, Task
 from shiftlab.errors import UserError, some
 from shiftlab.fingerprint.content import digest, file_digest
 from shiftlab.runs.folder import Result, RunFolder
+from shiftlab.runs.image_uses import images_learned
 
 
 @dataclass(frozen=True)
@@ -57,12 +59,28 @@ class TeacherRun:
     def adapted_on(self, domain: str) -> bool:
         return bool(self._among("unlabeled", domain))
 
-    def check_fits(self, task: Task, dataset: str, target: Domain) -> None:
+    def view_of(self, target: Part) -> Result | None:
+        """What it said of this target without labels, if it adapted on it."""
+        same = (seen["images"] == target.images.digest for seen in self._learned("unlabeled"))
+        return self.result.get("without_labels") if any(same) else None
+
+    def taught_images(self) -> list[str]:
+        """The keys of the user's own images that it, or a teacher before it, learned from."""
+        return images_learned(self.folder) if self.result.get("own_data") else []
+
+    def check_fits(self, task: Task, data: Settings, target: Domain) -> None:
+        dataset = data["name"]
         if odd := sorted(set(task.classes) ^ set(self.result["classes"])):
             raise UserError(
                 f"The teacher was trained on data={self.result['data']}, whose classes differ from "
                 f"those of data={dataset} in: {some(odd)}. Use the teacher's data."
             )
+        if is_own(data) != bool(self.result.get("own_data")):
+            notice("the teacher read other data, so nothing shows that it never saw a test image.")
+        if not is_own(data):  # Own images were compared one by one when they were split.
+            self._check_test_is_unseen(dataset, target)
+
+    def _check_test_is_unseen(self, dataset: str, target: Domain) -> None:
         variant = self.result.get("variant")
         if dataset == self.result["data"] and variant != target.variant:
             raise UserError(
@@ -86,7 +104,7 @@ class TeacherRun:
 
     def _among(self, kind: str, domain: str, images: str | None = None) -> list[Result]:
         """By name, since datasets share domains (mnist), and by content, since names can change."""
-        learned_from = self.result["learned_from"][kind]
-        return [
-            seen for seen in learned_from if domain == seen["domain"] or images == seen["images"]
-        ]
+        return [s for s in self._learned(kind) if domain == s["domain"] or images == s["images"]]
+
+    def _learned(self, kind: str) -> list[Result]:
+        return self.result["learned_from"][kind]

@@ -88,11 +88,13 @@ class TrainBatches(Dataset[Batch | UDABatch]):
         domains = torch.from_numpy(source.domains[ids])
         if self.mix:
             x, y = self.mix(unit_range(x), y, domains)
-        if self.target is not None:
-            return UDABatch(x, y, *self._target_batch(self.target, step))
+        target = self._target_batch(self.target, step) if self.target else None
+        if target and not self.teacher_source:
+            return UDABatch(x, y, *target)
         x_teacher = None if self.teacher_source is None else self.teacher_source.take(ids)
         groups = torch.from_numpy(source.groups[ids])
-        return Batch(x, y, domains, groups, torch.from_numpy(ids), x_teacher)
+        on_target = target[:2] if target else (None, None)
+        return Batch(x, y, domains, groups, torch.from_numpy(ids), x_teacher, *on_target)
 
     def _target_batch(self, target: Split, step: int) -> tuple[Tensor, Tensor, Tensor | None]:
         weights = self.requests.target_weights() if self.requests.target_weights else None

@@ -61,6 +61,9 @@ class ShiftDataModule(LightningDataModule):
         if not validated:  # Lightning validates only if there is a batch; one also shows NaNs.
             few = [part.subset(np.arange(len(part.rows))[:2]) for part in task.src_train[:1]]
             self.eval_batches = [EvalBatches("src_train", Split(few, inputs), eval_batch_size)]
+        self.teacher_target = None
+        if adaptation and teacher_inputs:
+            self.teacher_target = Split(task.target_train, teacher_inputs)
         self.train_batches = TrainBatches(
             source=Split(task.src_train, inputs),
             target=Split(task.target_train, inputs) if adaptation else None,
@@ -97,7 +100,14 @@ class ShiftDataModule(LightningDataModule):
     def target_inputs(self, device: torch.device) -> Iterator[Tensor]:
         """target_train in order and unaugmented, for methods that label it."""
         assert self.train_batches.target
-        batches = EvalBatches("target_train", self.train_batches.target, self.eval_batch_size)
+        return self._in_order(self.train_batches.target, device)
+
+    def teacher_target_inputs(self, device: torch.device) -> Iterator[Tensor]:
+        assert self.teacher_target
+        return self._in_order(self.teacher_target, device)
+
+    def _in_order(self, split: Split, device: torch.device) -> Iterator[Tensor]:
+        batches = EvalBatches("target_train", split, self.eval_batch_size)
         return (unit_range(batches[index].x.to(device)) for index in range(len(batches)))
 
     def on_after_batch_transfer(self, batch: Any, dataloader_idx: int) -> Any:

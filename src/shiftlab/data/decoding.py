@@ -1,12 +1,14 @@
 """Decoding a whole domain, and what happens to the images that cannot be read."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
+from PIL import Image
 
 from shiftlab.console import notice, progress
 from shiftlab.data.domain import Domain, Images, ImageSubset
@@ -17,27 +19,40 @@ from shiftlab.preprocessing import UNREADABLE, Preprocessing
 from shiftlab.storage import cached_file
 
 CHUNK = 256
+T = TypeVar("T")
 
 
 def decode_all(images: Images, preprocessing: Preprocessing) -> Iterator[np.ndarray]:
     """Each image's resized pixels. Ends with an error that names the unreadable ones."""
-    broken = []
-    for row, pixels in enumerate(_try_each(images, preprocessing)):
+    broken = {}
+    for row, pixels in enumerate(_try_each(images, preprocessing.resize)):
         if isinstance(pixels, Exception):
-            broken.append(f"{images.describe(row)} ({pixels})")
+            broken[row] = pixels
         elif not broken:
             yield pixels
     if broken:
-        listed = some(broken, separator="\n  ")
-        raise UserError(
-            f"Cannot read {len(broken)} of {len(images)} images:\n  {listed}\n"
-            "Replace or remove them, or leave them out with data.skip_unreadable=true."
-        )
+        raise _unreadable(images, broken)
 
 
 def find_unreadable(images: Images) -> dict[int, Exception]:
-    results = enumerate(_try_each(images, Preprocessing(size=1)))
+    results = enumerate(_try_each(images, lambda _: None))
     return {row: got for row, got in results if isinstance(got, Exception)}
+
+
+def picture_keys(images: Images, skip_unreadable: bool) -> Sequence[str]:
+    """A digest of each image's pixels. It is empty for one that is skipped."""
+
+    def write(path: Path) -> None:
+        keys = list(_try_each(images, lambda image: digest(np.asarray(image))))
+        broken = {row: key for row, key in enumerate(keys) if isinstance(key, Exception)}
+        if broken and not skip_unreadable:
+            raise _unreadable(images, broken)
+        path.write_text(json.dumps(["" if row in broken else key for row, key in enumerate(keys)]))
+
+    name = digest(images.digest, skip_unreadable, code_digest([__name__]))
+    keys = json.loads(cached_file(f"pictures/{name}.json", write).read_text())
+    _say_skipped(images, [row for row, key in enumerate(keys) if not key])
+    return keys
 
 
 def without_unreadable(domain: Domain) -> Domain:
@@ -48,18 +63,31 @@ def without_unreadable(domain: Domain) -> Domain:
     broken = json.loads(cached_file(f"unreadable/{key}.json", find).read_text())
     if not broken:
         return domain
-    names = some(map(domain.images.describe, broken))
-    notice(f"skipping {len(broken)} unreadable images of {domain.name}: {names}")
+    _say_skipped(domain.images, broken)
     rows = np.delete(np.arange(len(domain.images)), broken)
     per_image = {k: v[rows] for k, v in vars(domain).items() if isinstance(v, np.ndarray)}
     images = ImageSubset(domain.images, rows)
     return replace(domain, images=images, skipped=len(broken), **per_image)  # type: ignore[arg-type]
 
 
-def _try_each(images: Images, preprocessing: Preprocessing) -> Iterator[np.ndarray | Exception]:
-    def decode(row: int) -> np.ndarray | Exception:
+def _say_skipped(images: Images, rows: list[int]) -> None:
+    if rows:
+        notice(f"skipping {len(rows)} unreadable images: {some(map(images.describe, rows))}")
+
+
+def _unreadable(images: Images, broken: dict[int, Exception]) -> UserError:
+    causes = (f"{images.describe(row)} ({error})" for row, error in broken.items())
+    listed = some(causes, separator="\n  ")
+    return UserError(
+        f"Cannot read {len(broken)} of {len(images)} images:\n  {listed}\n"
+        "Replace or remove them, or leave them out with data.skip_unreadable=true."
+    )
+
+
+def _try_each(images: Images, convert: Callable[[Image.Image], T]) -> Iterator[T | Exception]:
+    def decode(row: int) -> T | Exception:
         try:
-            return preprocessing.resize(images.open(row))
+            return convert(images.open(row))
         except UNREADABLE as error:
             return error
 

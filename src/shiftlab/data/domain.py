@@ -12,6 +12,8 @@ from PIL import Image
 from shiftlab.fingerprint.content import digest, files_digest
 from shiftlab.preprocessing import open_image
 
+UNLABELED = ""
+
 
 class Images(Protocol):
     def __len__(self) -> int: ...
@@ -43,6 +45,18 @@ class ImageFiles:
     @cached_property
     def digest(self) -> str:
         return files_digest(self.paths)
+
+
+class Pictures(ImageFiles):
+    """Files that are known by their pixels, however they were saved."""
+
+    def __init__(self, paths: Sequence[Path], keys: np.ndarray) -> None:
+        super().__init__(paths)
+        self.keys = keys
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(self.keys)
 
 
 class ImageArray:
@@ -93,6 +107,7 @@ class Domain:
     folder: Path | None = None  # None for data that ships inside a package
     attributes: np.ndarray | None = None  # names of a spurious attribute's values, such as colours
     variant: str | None = None  # which form of the dataset this is, if it has several
+    kin: np.ndarray | None = None  # a CSV's `group`: images of one name stay in one split
 
 
 class Reader(Protocol):

@@ -21,7 +21,7 @@ from shiftlab.storage import cached_file
 def run_trunk(tap: Tap, pixels: Pixels, rows: np.ndarray, device: torch.device) -> Iterator[Tensor]:
     """Features batch by batch, in float32 and eval mode: as the saved model will compute them."""
     trunk = tap.net.trunk.to(device)
-    size = eval_batch_size(pixels.preprocessing.size, device)
+    size = eval_batch_size(pixels.preprocessing.shape, device)
     with evaluating(trunk), progress("Running the trunk", len(rows)) as report:
         for start in range(0, len(rows), size):
             with torch.no_grad():

@@ -37,15 +37,15 @@ class Pixels:
         self.path = cached_file(f"pixels/{self.digest}.bin", write)
 
     def take(self, rows: np.ndarray, augment: Augment | None = None) -> Tensor:
-        """uint8 images of shape (N, 3, size, size), channels last in memory."""
-        size = self.preprocessing.size
+        """uint8 images of shape (N, 3, H, W), channels last in memory."""
+        shape = self.preprocessing.shape
         if augment is None and self.preprocessing.crop_fraction is None:
-            batch = self._mapped[0].reshape(-1, size, size, 3)[rows]
+            batch = self._mapped[0].reshape(-1, *shape, 3)[rows]
         else:
             images = [self._image(row) for row in rows]
             if augment is not None:
                 images = [_augmented(image, augment) for image in images]
-            batch = np.empty((len(rows), size, size, 3), dtype=np.uint8)
+            batch = np.empty((len(rows), *shape, 3), dtype=np.uint8)
             np.stack([self.preprocessing.crop(image) for image in images], out=batch)
         return torch.from_numpy(batch).permute(0, 3, 1, 2)
 

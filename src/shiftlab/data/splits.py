@@ -1,3 +1,5 @@
+"""Which rows are held out."""
+
 import numpy as np
 
 
@@ -15,4 +17,24 @@ def hold_out_by_class(labels: np.ndarray, rng: np.random.Generator, parts: int =
     held_out = np.ones(len(labels), dtype=bool)
     for index, quota in enumerate(quotas):
         held_out[rng.permutation(np.flatnonzero(class_of == index))[:quota]] = False
+    return held_out
+
+
+def hold_out_units(units: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A mask of about a fifth of each class. Rows of one unit, numbered from 0, stay together.
+
+    No class gives up more than half, so the rarest still trains.
+    """
+    _, class_of, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    wanted, held = np.maximum(1, np.round(sizes / 5)), np.zeros_like(sizes)
+    members = np.split(np.argsort(units, kind="stable"), np.bincount(units).cumsum()[:-1])
+    held_out = np.zeros(len(labels), dtype=bool)
+    for unit in rng.permutation(len(members)):
+        counts = np.bincount(class_of[members[unit]], minlength=len(sizes))
+        lacking = (held < wanted) & (counts > 0)
+        # Once a unit's commonest class has its share, only a class with nothing yet may ask.
+        is_needed = lacking[counts.argmax()] or (lacking & (held == 0)).any()
+        if is_needed and (2 * (held + counts) <= sizes).all():
+            held += counts
+            held_out[members[unit]] = True
     return held_out

@@ -18,6 +18,11 @@ from shiftlab.fingerprint.content import digest
 from shiftlab.seeding import generator
 
 SPLIT_NAMES = {"train", "training", "val", "valid", "validation", "crossval", "test", "testing"}
+UNKNOWN = -1  # the label of a target image that has none
+
+
+class UnknownClassError(UserError):
+    """A label of the target that no source has."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +93,10 @@ class TargetLabels:
     test_groups: np.ndarray | None = None  # by name, as the sources may lack one
 
     @property
+    def are_known(self) -> bool:
+        return len(self.test) > 0
+
+    @property
     def digest(self) -> str:
         return digest(self.train, self.test, self.test_groups)
 
@@ -109,7 +118,7 @@ class Splitting:
 def build_task(
     sources: Sequence[Domain], target: Domain, *, split_seed: int, splitting: Splitting
 ) -> tuple[Task, TargetLabels]:
-    classes = _class_table(sources, target)
+    classes = class_table(sources, [target])
 
     def labels(domain: Domain, rows: np.ndarray) -> np.ndarray:
         return np.searchsorted(classes, domain.labels[rows])
@@ -181,7 +190,7 @@ def _divide(
     return rows[~held_out], rows[held_out]
 
 
-def _class_table(sources: Sequence[Domain], target: Domain) -> np.ndarray:
+def class_table(sources: Sequence[Domain], targets: Sequence[Domain]) -> np.ndarray:
     """The sources' class names, sorted. The target has no say in it."""
     classes = np.unique(np.concatenate([source.labels for source in sources]))
     names = " and ".join(source.name for source in sources)
@@ -194,12 +203,13 @@ def _class_table(sources: Sequence[Domain], target: Domain) -> np.ndarray:
             f"The folders {some(classes)} in {names} are splits, not classes. "
             "Merge them, so that the class folders lie directly in the domain's folder."
         )
-    if len(unknown := np.setdiff1d(target.labels, classes)):
-        raise UserError(
-            f"{target.name} has classes that are not in {names}: {some(unknown)}. "
-            "Classes match by name, so rename or remove them."
-        )
-    for domain in (*sources, target):
+    for target in targets:
+        if len(unknown := np.setdiff1d(target.labels, classes)):
+            raise UnknownClassError(
+                f"{target.name} has classes that are not in {names}: {some(unknown)}. "
+                "Classes match by name, so rename or remove them."
+            )
+    for domain in (*sources, *targets):
         if len(missing := np.setdiff1d(classes, domain.labels)):
             notice(f"{domain.name} has no images of: {some(missing)}.")
     return classes

@@ -13,7 +13,10 @@ from shiftlab.errors import UserError
 from shiftlab.fingerprint.content import digest
 
 # These show, store or name results, and cannot change one.
-BOOKKEEPING = ("shiftlab.console", "shiftlab.errors", "shiftlab.storage", "shiftlab.fingerprint")
+BOOKKEEPING = (
+    *("shiftlab.console", "shiftlab.errors", "shiftlab.storage", "shiftlab.fingerprint"),
+    "shiftlab.deployment",
+)
 
 _seen: dict[tuple[str, str], bytes] = {}  # by module name and file
 _imported: set[tuple[str, str]] = set()

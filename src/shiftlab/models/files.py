@@ -15,7 +15,7 @@ from shiftlab.fingerprint.content import digest
 from shiftlab.models.net import Architecture, Net, build_net
 from shiftlab.storage import replacing
 
-FORMAT = 2  # Format 1 is the same without `channels`.
+FORMAT = 3  # Format 2 is the same with square images only, and 1 also lacks `channels`.
 _pinned: WeakKeyDictionary[nn.Module, str] = WeakKeyDictionary()
 
 

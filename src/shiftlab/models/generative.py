@@ -8,9 +8,9 @@ from torch import Tensor, nn
 SEED_SIZE, MAX_SIZE = 4, 64
 
 
-def canvas_size(image_size: int) -> int:
+def canvas_size(image_shape: tuple[int, int]) -> int:
     """The power of two nearest to the image size, from 8 to 64."""
-    return min(max(2 ** round(math.log2(image_size)), 2 * SEED_SIZE), MAX_SIZE)
+    return min(max(2 ** round(math.log2(max(image_shape))), 2 * SEED_SIZE), MAX_SIZE)
 
 
 def image_generator(inputs: int, size: int, width: int) -> nn.Module:

@@ -45,11 +45,11 @@ class Stage(NamedTuple):
 class Stages(list[Stage]):
     """Up to four, from the shallowest. A ViT's are evenly spaced blocks, and an MLP's are 1 × 1."""
 
-    def __init__(self, trunk: Any, name: str, image_size: int) -> None:
+    def __init__(self, trunk: Any, name: str, image_shape: tuple[int, int]) -> None:
         self.trunk, self.indices = trunk, list[int]()
         self.layers, self.activations = _known_layers(trunk.backbone)
         noise = torch.Generator().manual_seed(0)
-        x = torch.rand(2, 3, image_size, image_size, generator=noise).to(trunk.mean.device)
+        x = torch.rand(2, 3, *image_shape, generator=noise).to(trunk.mean.device)
         with torch.no_grad(), evaluating(trunk):
             if not self.layers:
                 self.indices = _timm_indices(trunk, name, x)

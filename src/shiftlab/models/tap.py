@@ -13,7 +13,7 @@ from shiftlab.types import TappedOutput
 
 
 def stages_of(net: Net) -> Stages:
-    return Stages(net.trunk, net.architecture.trunk, net.architecture.preprocessing.size)
+    return Stages(net.trunk, net.architecture.trunk, net.architecture.preprocessing.shape)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from shiftlab.errors import UserError, unknown_name
 from shiftlab.models.digit_nets import digit_resnet, lenet, mlp, small
 from shiftlab.models.wide_resnet import wide_resnet
+from shiftlab.preprocessing import Size, shape_of
 
 # Each is built from the number of input channels and the image size.
 OWN_TRUNKS: dict[str, Callable[[int, int], nn.Module]] = {
@@ -50,11 +51,13 @@ class Trunk(nn.Module):
 
 
 def build_trunk(
-    name: str, image_size: int, pretrained: bool, channels: int = 3
+    name: str, image_size: Size, pretrained: bool, channels: int = 3
 ) -> tuple[Trunk, int]:
     """The trunk, and the width of its features."""
     check_trunk(name, pretrained)
     if name in OWN_TRUNKS:
+        if not isinstance(image_size, int):
+            raise UserError(f"{name} reads square images. Give data.image_size one number.")
         backbone, config = OWN_TRUNKS[name](channels, image_size), None
     else:
         backbone = _timm_backbone(name, image_size, pretrained, channels)
@@ -67,7 +70,7 @@ def build_trunk(
     trunk = Trunk(backbone, mean[:channels], std[:channels])
     try:
         with torch.no_grad():  # A dry run, since timm's num_features is not always the width.
-            width = trunk.eval()(torch.zeros(2, 3, image_size, image_size)).shape[1]
+            width = trunk.eval()(torch.zeros(2, 3, *shape_of(image_size))).shape[1]
     except (RuntimeError, AssertionError) as error:
         raise UserError(
             f"{name} cannot read images of {image_size} px ({error}). Change data.image_size."
@@ -86,7 +89,7 @@ def check_trunk(name: str, pretrained: bool) -> None:
         raise UserError(f"{name} has no pretrained weights. Set pretrained=false for it.")
 
 
-def _timm_backbone(name: str, image_size: int, pretrained: bool, channels: int) -> nn.Module:
+def _timm_backbone(name: str, image_size: Size, pretrained: bool, channels: int) -> nn.Module:
     config = timm.get_pretrained_cfg(name)
     size: dict[str, Any] = {"img_size": image_size} if config and config.fixed_input_size else {}
     try:

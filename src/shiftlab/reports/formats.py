@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 
 from shiftlab.reports.document import Table
+from shiftlab.spreadsheets import to_cell
 
 LONGEST_TABULAR = 50  # rows; a longer one would run off the page
-FIGURES = re.compile(r"[-+]\d[\d.]*(e[-+]?\d+)?( ± [\d.]+)?( \(\d+\))?")
 LATEX = str.maketrans(
     {char: f"\\{char}" for char in "&%$#_{}"}
     | {char: f"{{{char}}}" for char in "[]*"}  # or they are arguments of the \\ before them
@@ -72,9 +72,7 @@ def _escaped(table: Table, escape: Any, bold: str) -> list[list[str]]:
 
 
 def _no_formula(value: Any) -> Any:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    risky = isinstance(value, str) and re.match(r"\s*[=+\-@]|[\t\r]", value)
-    return f"'{value}" if risky and not FIGURES.fullmatch(value) else value
+    return to_cell(value) if isinstance(value, str) else value
 
 
 def _markdown(text: str) -> str:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from shiftlab.reports.discovery import Task
 from shiftlab.reports.document import ORACLE_NOTE, marked
-from shiftlab.reports.judging import DEFAULT, DEFAULT_SELECTOR, Verdicts
+from shiftlab.reports.judging import DEFAULT, Verdicts, default_selector
 from shiftlab.reports.papers import ADAPTATION
 from shiftlab.reports.pools import Contest
 
@@ -50,15 +50,20 @@ class Group:
     def validators(self) -> list[str]:
         """The default first. The oracle is what they are measured against."""
         names = set(self.gaps["validator"]) - {"oracle"}
-        return sorted(names, key=lambda name: (name != DEFAULT_SELECTOR, name))
+        return sorted(names, key=lambda name: (name != self.default, name))
 
     @property
     def notes(self) -> list[str]:
         judges = self.verdicts.judges
         return [ORACLE_NOTE] * any(judges[name].uses_labels for name in self.validators)
 
+    @cached_property
+    def default(self) -> str | None:
+        first, *others = set(map(default_selector, self.contests))
+        return None if others else first
+
     def shown(self, validator: str) -> str:
-        name = f"{DEFAULT} ({validator})" if validator == DEFAULT_SELECTOR else validator
+        name = f"{DEFAULT} ({validator})" if validator == self.default else validator
         return marked(name, self.verdicts.judges[validator].uses_labels)
 
 

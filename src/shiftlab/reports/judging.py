@@ -17,8 +17,7 @@ from shiftlab.reports.pools import Contest
 from shiftlab.validators.base import Validator
 from shiftlab.validators.pool import Pool, PoolValidator, missing_outputs
 
-DEFAULT_SELECTOR = "consensus"
-DEFAULT = "default"  # its second name in gaps.csv
+DEFAULT = "default"  # in gaps.csv, the second name of what a search selects with
 THRESHOLD = 0.98
 GLOBAL = "all"  # the method of a pick among all methods
 COLUMNS = (
@@ -66,6 +65,8 @@ def judge_all(contests: list[Contest], judges: Sequence[Judge]) -> Verdicts:
                 if own is not None:
                     scores[contest][judge.name] = own
                     records += picks
+                    if judge.name == default_selector(contest):
+                        records += [pick | {"validator": DEFAULT} for pick in picks]
                 problems.update(filter(None, [problem]))
             told = [
                 f"{judge.name}, in {n} of {len(contests)} pools: {p}." for p, n in problems.items()
@@ -76,10 +77,15 @@ def judge_all(contests: list[Contest], judges: Sequence[Judge]) -> Verdicts:
             notes += told
 
     gaps = pd.DataFrame(records, columns=list(COLUMNS))
-    default = gaps[gaps["validator"] == DEFAULT_SELECTOR].assign(validator=DEFAULT)
-    gaps = pd.concat([gaps, default]).sort_values(list(COLUMNS[:7]), ignore_index=True)
+    gaps = gaps.sort_values(list(COLUMNS[:7]), ignore_index=True)
     by_name = {judge.name: judge for judge in judges}
     return Verdicts(by_name, gaps.astype({"selected_step": "Int64"}), scores, notes)
+
+
+def default_selector(contest: Contest) -> str:
+    """`neighbours` cannot score runs that had no source-only model, or did not record it."""
+    recorded = contest.pool.table.get("validator/neighbours")
+    return "neighbours" if recorded is not None and recorded.notna().all() else "consensus"
 
 
 def _provider(judge: Judge, contests: list[Contest]) -> Callable[[Contest], Validator]:

@@ -27,6 +27,7 @@ class RunFolder:
         self.model = path / "model.safetensors"
         self.checkpoint = path / "last.ckpt"
         self.outputs = path / "outputs.safetensors"
+        self.images = path / "images.csv"
         self.scratch = path / ".scratch"  # what is needed only until the run ends
 
     def lock(self) -> AbstractContextManager[None]:

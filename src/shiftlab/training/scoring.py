@@ -1,6 +1,7 @@
 """Scoring a saved model on a split, in float32 whatever precision trained it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from statistics import fmean
 from typing import Any, Literal
 
 import numpy as np
@@ -18,9 +19,16 @@ from shiftlab.validators.accuracy import accuracy_by_group, macro_accuracy, micr
 Reuse = Literal["nothing", "part", "domain"]
 
 
-@torch.no_grad()
 def predict(net: Net, parts: Sequence[Part], device: torch.device, reuse: Reuse) -> Tensor:
-    classifier, predictions = net.eval().cpu().without_trunk(), []
+    return torch.cat([each.argmax(dim=1) for each in logits_of(net, parts, device, reuse)])
+
+
+@torch.no_grad()
+def logits_of(
+    net: Net, parts: Sequence[Part], device: torch.device, reuse: Reuse
+) -> Iterator[Tensor]:
+    """Batch by batch."""
+    classifier = net.eval().cpu().without_trunk()
     for part in parts:
         pixels = Pixels(part.images, net.architecture.preprocessing)
         if reuse == "nothing":
@@ -28,16 +36,18 @@ def predict(net: Net, parts: Sequence[Part], device: torch.device, reuse: Reuse)
         else:
             cached = Features(Tap(net), pixels, device, part.rows if reuse == "part" else None)
             batches = iter([cached.take(part.rows)])
-        predictions += [classifier(features).logits.argmax(dim=1) for features in batches]
-    return torch.cat(predictions)
+        yield from (classifier(features).logits for features in batches)
 
 
-def scores(predictions: Tensor, labels: Tensor, groups: np.ndarray | None) -> dict[str, Any]:
+def scores(
+    predictions: Tensor, labels: Tensor, classes: Sequence[str], groups: np.ndarray | None = None
+) -> dict[str, Any]:
     """`groups` names each image's (label, attribute) pair, if the data has an attribute."""
     figures = {
         "n": len(labels),
         "accuracy": micro_accuracy(predictions, labels),
         "macro_accuracy": macro_accuracy(predictions, labels),
+        **_by_class(predictions, labels, classes),
     }
     if groups is None:
         return figures | {"worst_group_accuracy": None}
@@ -46,3 +56,24 @@ def scores(predictions: Tensor, labels: Tensor, groups: np.ndarray | None) -> di
     each = zip(names.tolist(), sizes.tolist(), accuracies, strict=True)
     by_group = {name: {"n": size, "accuracy": accuracy} for name, size, accuracy in each}
     return figures | {"worst_group_accuracy": min(accuracies), "groups": by_group}
+
+
+def _by_class(predictions: Tensor, labels: Tensor, classes: Sequence[str]) -> dict[str, Any]:
+    """A share of no images is None. F1 is averaged over the classes that occur, as recall is."""
+    counts = (
+        each.bincount(minlength=len(classes)).tolist()
+        for each in (labels, predictions, labels[predictions == labels])
+    )
+    rows = list(zip(classes, *counts, strict=True))
+    return {
+        "macro_f1": fmean(2 * hits / (n + said) for _, n, said, hits in rows if n),
+        "classes": {
+            name: {
+                "n": n,
+                "predicted": said,
+                "precision": hits / said if said else None,
+                "recall": hits / n if n else None,
+            }
+            for name, n, said, hits in rows
+        },
+    }

@@ -26,7 +26,7 @@ HALF_MAX = torch.finfo(torch.float16).max
 class Keeping:
     max_rows: int  # per split
     features: bool
-    test: EvalBatches | None  # None where the test images are those of target_train
+    test: EvalBatches | None  # None where the test images are those of target_train, or none
 
 
 class StoredOutputs(Callback):
@@ -63,14 +63,13 @@ class StoredOutputs(Callback):
     def write(self, path: Path, labels: TargetLabels) -> None:
         """The target's labels enter only here, when training is over."""
         tensors = {name: torch.stack(each) for name, each in self.series.items()} | self.fixed
-        for split, y in (("target", labels.train), ("test", labels.test)):
-            predictions = tensors.pop(f"on_{split}").long()
-            for name, metric in (("accuracy", micro_accuracy), ("macro_accuracy", macro_accuracy)):
-                values = [metric(each, torch.from_numpy(y)) for each in predictions]
-                tensors[f"truth/{split}_{name}"] = torch.tensor(values, dtype=torch.float64)
-        tensors["truth/target_labels"] = torch.from_numpy(labels.train)[
-            tensors["target_train/rows"]
-        ]
+        on_target, on_test = tensors.pop("on_target"), tensors.pop("on_test")
+        if labels.are_known:
+            tensors |= _truth("target", on_target, labels.train) | _truth(
+                "test", on_test, labels.test
+            )
+            kept = tensors["target_train/rows"]
+            tensors["truth/target_labels"] = torch.from_numpy(labels.train)[kept]
         with replacing(path) as partial:
             partial.write_bytes(save(tensors))
 
@@ -87,6 +86,16 @@ class StoredOutputs(Callback):
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self.series, self.fixed = defaultdict(list, state_dict["series"]), state_dict["fixed"]
+
+
+def _truth(split: str, predictions: Tensor, labels: np.ndarray) -> dict[str, Tensor]:
+    y = torch.from_numpy(labels)
+    return {
+        f"truth/{split}_{name}": torch.tensor(
+            [metric(each, y) for each in predictions.long()], dtype=torch.float64
+        )
+        for name, metric in (("accuracy", micro_accuracy), ("macro_accuracy", macro_accuracy))
+    }
 
 
 def _kept_rows(size: int, limit: int) -> Tensor:

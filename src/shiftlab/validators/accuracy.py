@@ -20,6 +20,9 @@ def macro_accuracy(predictions: Tensor, labels: Tensor) -> float:
 
 def accuracy_by_group(predictions: Tensor, labels: Tensor, groups: Tensor) -> Tensor:
     """One value per group that occurs, in the groups' order."""
+    return mean_by_group(predictions == labels, groups)
+
+
+def mean_by_group(values: Tensor, groups: Tensor) -> Tensor:
     sizes = groups.bincount()
-    hits = groups.bincount((predictions == labels).double())
-    return (hits / sizes)[sizes > 0]
+    return (groups.bincount(values.double()) / sizes)[sizes > 0]

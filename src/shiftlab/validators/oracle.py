@@ -1,5 +1,7 @@
 from torch import Tensor
 
+from shiftlab.data.task import UNKNOWN
+from shiftlab.errors import UserError
 from shiftlab.validators.accuracy import macro_accuracy, micro_accuracy
 from shiftlab.validators.base import Validator
 from shiftlab.validators.outputs import Checkpoint
@@ -13,10 +15,10 @@ class Oracle(Validator):
 
     def __init__(self, *, name: str, macro: bool, target_labels: Tensor) -> None:
         super().__init__(name=name)
-        self.accuracy, self.target_labels = (
-            macro_accuracy if macro else micro_accuracy,
-            target_labels,
-        )
+        if (target_labels == UNKNOWN).any():
+            raise UserError(f"{name} needs a labeled target. To select on a few, give data.val.")
+        self.accuracy = macro_accuracy if macro else micro_accuracy
+        self.target_labels = target_labels
 
     def score(self, checkpoint: Checkpoint) -> float:
         return self.accuracy(checkpoint.splits["target_train"].predictions, self.target_labels)

@@ -51,6 +51,7 @@ class Live:
 
     target_inputs: Callable[[Tensor], Tensor]  # of these rows: images, or a frozen trunk's features
     logits: Callable[[Tensor], Tensor]  # of such inputs
+    trunk_features: Callable[[Tensor], Tensor]  # of these rows, whatever the feature layer
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ class Checkpoint:
     splits: dict[SplitName, SplitOutputs]
     class_weights: Tensor | None = None  # of the last linear layer, of shape (C, D)
     live: Live | None = None
+    teacher_logits: Tensor | None = None  # on target_train, for a student that learns there
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def shared(self, compute: Callable[..., T], *settings: Hashable) -> T:
@@ -99,7 +101,8 @@ class OutputCollector(Callback):
     def on_validation_epoch_end(self, trainer: Trainer, module: Any) -> None:
         splits = {name: self._gather(name) for name in list(self.logits)}
         step, net = module.current_step, module.predictor()
-        self.checkpoint = Checkpoint(step, splits, class_weights(net), _live(trainer, net))
+        taught = getattr(module, "teacher_on_target", None)
+        self.checkpoint = Checkpoint(step, splits, class_weights(net), _live(trainer, net), taught)
         for name, outputs in splits.items():
             if not is_finite(outputs.logits):
                 raise DivergedError(f"The logits on {name} are not finite at step {step}.")
@@ -153,7 +156,12 @@ def _live(trainer: Any, net: Net) -> Live | None:
         with trainer.precision_plugin.forward_context():
             return net(x).logits.float().cpu()
 
-    return Live(target_inputs, logits)
+    def trunk_features(rows: Tensor) -> Tensor:
+        batches = map(target_inputs, rows.split(trainer.datamodule.eval_batch_size))
+        with trainer.precision_plugin.forward_context():
+            return torch.cat([net.trunk(x).float().cpu() for x in batches])
+
+    return Live(target_inputs, logits, trunk_features)
 
 
 class _Rows:

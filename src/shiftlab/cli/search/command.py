@@ -24,12 +24,13 @@ usage: shiftlab search [-m] [--dry-run] [--config-dir DIR] [key=value ...]
 Try many settings, and choose one model without target labels. It takes the overrides of
 `shiftlab train`; a setting that you give is not searched.
 
+  shiftlab search data=folders data.source=labeled/ data.target=unlabeled/ out=best
   shiftlab search data=office31 data.source=amazon data.target=dslr model.frozen=true
   shiftlab search method=mcc,dann search.trials=100 search.workers=4 data.task=all
 
 Settings:
   method=a,b            the methods; also search.methods=[a,b], or search.methods=all
-  validator=            the one that selects; by default `consensus` when adapting
+  validator=            the one that selects; by default `neighbours` when adapting
   search.trials         per method
   search.sampler        random or tpe
   search.reruns         of each method's best settings, with new seeds
@@ -63,8 +64,6 @@ def main(words: list[str]) -> int:
         return exit_code(exit)
     except HydraException as error:
         raise explain(error, arguments) from error
-    except OSError as error:
-        raise UserError(str(error)) from error
 
 
 def _list(searches: list[Search]) -> int:

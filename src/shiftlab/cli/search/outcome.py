@@ -24,6 +24,7 @@ from shiftlab.storage import claimed, replacing, write_text
 # These name a task or a place, so they do not carry over to another task.
 NOT_SAVED = (
     *("data.source", "data.target", "data.task", "data.root", "teacher.run", "seed"),
+    *("data.val", "data.target_labeled"),
     *("out", "log_dir", "force", "logger", "search", "validator"),
 )
 
@@ -147,7 +148,10 @@ def _stopping_at(step: int, settings: Settings) -> Settings:
 
 def _save_files(search: Search, winner: Choice, model: RunFolder, best: dict[str, Choice]) -> None:
     folder, trial = search.folder, winner.run
-    for source, place in ((model.model, folder.model), (trial.folder.history, folder.history)):
+    copies = {model.model: folder.model, trial.folder.history: folder.history}
+    if model.images.exists():
+        copies[model.images] = folder.images
+    for source, place in copies.items():
         with replacing(place) as partial:
             shutil.copyfile(source, partial)
     config = trial.config | {"out": None, "keep_weights": True}

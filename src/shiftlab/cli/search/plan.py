@@ -25,7 +25,7 @@ from shiftlab.runs.folder import RunFolder
 from shiftlab.search.space import Space, distributions, space_of
 
 Compose = Callable[[list[str]], DictConfig]
-UNCHOSEN = None, "im", "last"  # what validates a run whose preset names no validator
+UNCHOSEN = None, "neighbours", "last"  # what validates a run whose preset names no validator
 
 
 @dataclass(frozen=True)

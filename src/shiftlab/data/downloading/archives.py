@@ -9,7 +9,7 @@ import zlib
 from pathlib import Path
 
 from shiftlab.data.downloading.fetch import BadDownloadError
-from shiftlab.data.readers.class_folders import visible_entries
+from shiftlab.data.readers.walk import visible_entries
 
 DAMAGED = (
     EOFError,
@@ -30,7 +30,7 @@ def unpack(archive: Path, folder: Path) -> None:
     except DAMAGED as error:
         reason = str(error).partition("\n")[0].rstrip(":")
         raise BadDownloadError(f"the archive is damaged or incomplete ({reason})") from error
-    top = visible_entries(content)
+    top = list(visible_entries(content))
     if len(top) == 1 and top[0].is_dir():
         top = visible_entries(Path(top[0]))
     folder.mkdir(parents=True, exist_ok=True)

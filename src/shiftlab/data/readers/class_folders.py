@@ -1,7 +1,6 @@
 """Datasets stored as <domain>/<class>/<image>: Office-31, Office-Home, PACS and DomainNet."""
 
-import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -13,12 +12,8 @@ from shiftlab.console import notice
 from shiftlab.data.domain import Domain, ImageFiles
 from shiftlab.data.readers.image_lists import find_split_lists, listed_images
 from shiftlab.data.readers.locate import composed, folded, locate
+from shiftlab.data.readers.walk import images_under, is_image, subfolders, visible_entries
 from shiftlab.errors import UserError, some
-
-IMAGE_SUFFIXES = (
-    *(".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif"),
-    *(".tif", ".tiff", ".webp", ".avif", ".ppm", ".pgm"),
-)
 
 
 class Found(NamedTuple):
@@ -44,9 +39,9 @@ class ClassFolders:
         label_of = cache(lambda name: published.get(folded(name), composed(name)))
 
         images = sorted(
-            Found(label_of(class_folder.name), name, path)
-            for class_folder in _class_folders(folder)
-            for name, path in _images_under(class_folder)
+            Found(label_of(parent.name), composed(path.relative_to(parent).as_posix()), path)
+            for parent in _class_folders(folder)
+            for path in images_under(parent)
         )
         if not images:
             raise UserError(f"Found no images in class folders under {folder}.")
@@ -97,36 +92,13 @@ def _split_as_listed(
 
 def _class_folders(domain: Path) -> list[Path]:
     parents = [domain]
-    if _subfolders(domain / "images"):
+    if subfolders(domain / "images"):
         parents = [domain / "images"]
-    elif {path.name for path in _subfolders(domain)} == {"train", "val"}:
+    elif {path.name for path in subfolders(domain)} == {"train", "val"}:
         # Dassl's own split, which neither paper uses. Without folders inside, these are classes.
-        parents = _subfolders(domain) if _subfolders(domain / "train") else parents
+        parents = subfolders(domain) if subfolders(domain / "train") else parents
     for parent in parents:
-        if loose := sorted(entry.name for entry in visible_entries(parent) if _is_image(entry)):
+        files = (Path(entry.name) for entry in visible_entries(parent) if not entry.is_dir())
+        if loose := sorted(filter(is_image, files)):
             notice(f"ignoring images outside the class folders of {parent}: {some(loose)}.")
-    return [folder for parent in parents for folder in _subfolders(parent)]
-
-
-def _images_under(folder: Path, prefix: str = "") -> Iterator[tuple[str, Path]]:
-    for entry in visible_entries(folder):
-        if _is_image(entry):
-            yield prefix + composed(entry.name), folder / entry.name
-        elif entry.is_dir():
-            yield from _images_under(folder / entry.name, f"{prefix}{composed(entry.name)}/")
-
-
-def _subfolders(folder: Path) -> list[Path]:
-    return [folder / entry.name for entry in visible_entries(folder) if entry.is_dir()]
-
-
-def _is_image(entry: os.DirEntry[str]) -> bool:
-    return entry.name.lower().endswith(IMAGE_SUFFIXES) and not entry.is_dir()
-
-
-def visible_entries(folder: Path) -> list[os.DirEntry[str]]:
-    """Without what editors and archivers leave behind."""
-    if not folder.is_dir():
-        return []
-    with os.scandir(folder) as entries:
-        return [e for e in entries if not e.name.startswith((".", "__MACOSX", "@eaDir"))]
+    return [folder for parent in parents for folder in subfolders(parent)]

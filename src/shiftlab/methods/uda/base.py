@@ -23,6 +23,7 @@ class AdaptationModule(Method):
     views: Sequence[Callable[[Tensor], Tensor]] = ()  # a uint8 transform per strong target view
     # If set, each target row's chance of being drawn. Otherwise they come in shuffled epochs.
     target_weights: Tensor
+    _balances_target = False
 
     def __init__(
         self,
@@ -55,6 +56,15 @@ class AdaptationModule(Method):
         weight /= 2 if self.reduction == "sum" else 1
         return {"src_domain": weight * src, "target_domain": weight * tgt}
 
+    def balance_target(self) -> None:
+        """Draw each predicted class equally often.
+
+        Most losses expect an even batch. This gives them one, where they would otherwise move
+        images into the rare classes until the whole target looked even.
+        """
+        self.register_buffer("target_weights", torch.ones(self.target_size))
+        self._balances_target = True
+
     def on_target_epoch(self, epochs_done: int) -> None:
         """Called before each pass over the target, to renew pseudo-labels."""
 
@@ -67,13 +77,20 @@ class AdaptationModule(Method):
     def on_train_start(self) -> None:
         if self.current_step == 0:
             seed_torch(derive_seed(self.seed, "step", 0), self.device)
-            self.on_target_epoch(0)
+            self._begin_target_epoch(0)
 
     def on_train_batch_end(self, outputs: Any, batch: Any, batch_idx: int) -> None:
         super().on_train_batch_end(outputs, batch, batch_idx)
         # Now rather than before the next batch, which may be drawn by the new pseudo-labels.
         if self.current_step % self.epoch_steps == 0 and self.current_step < self.steps:
-            self.on_target_epoch(self.current_step // self.epoch_steps)
+            self._begin_target_epoch(self.current_step // self.epoch_steps)
+
+    def _begin_target_epoch(self, epochs_done: int) -> None:
+        self.on_target_epoch(epochs_done)
+        if self._balances_target:
+            net = self.predictor()
+            (labels,) = self.over_target(lambda x: [net(x).logits.argmax(dim=1)])
+            self.target_weights = 1 / labels.bincount()[labels]
 
 
 class UDAModule(AdaptationModule):

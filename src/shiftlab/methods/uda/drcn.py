@@ -23,7 +23,7 @@ class DRCN(UDAModule):
             raise UserError(
                 "DRCN gives the reconstruction 1 − label_weight, so keep that in [0, 1]."
             )
-        self.noise, self.size = noise, canvas_size(self.net.architecture.preprocessing.size)
+        self.noise, self.size = noise, canvas_size(self.net.architecture.preprocessing.shape)
         self.decoder = image_generator(self.net.feature_width, self.size, decoder_width)
 
     def training_step(self, batch: UDABatch) -> None:

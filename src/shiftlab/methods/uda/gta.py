@@ -34,7 +34,7 @@ class GTA(UDAModule):
         self.class_weight, self.adversarial_weight = class_weight, adversarial_weight
         self.noise_width, self.size = (
             noise_width,
-            canvas_size(self.net.architecture.preprocessing.size),
+            canvas_size(self.net.architecture.preprocessing.shape),
         )
         inputs = self.code_width() + self.net.classes + 1 + noise_width
         self.generator = image_generator(inputs, self.size, gan_width)

@@ -30,7 +30,7 @@ class SENTRY(UDAModule):
         self.balance_weight, self.selective_weight = balance_weight, selective_weight
         self.views = [strong_augment] * view_count
         self.register_buffer("queue", torch.full((queue_size,), -1))
-        self.register_buffer("target_weights", torch.ones(self.target_size))
+        self.balance_target()
 
     def training_step(self, batch: UDABatch) -> Tensor:
         assert batch.views_tgt is not None
@@ -48,7 +48,3 @@ class SENTRY(UDAModule):
             "selective": self.selective_weight * selective_entropy(chosen, consistent),
         }
         return self.total(self.losses(src, tgt, batch.y_src) | own)
-
-    def on_target_epoch(self, epochs_done: int) -> None:
-        (labels,) = self.over_target(lambda x: [self.net(x).logits.argmax(dim=1)])
-        self.target_weights = 1 / labels.bincount()[labels]

@@ -1,0 +1,17 @@
+# @package _global_
+# Your own images. A domain is a folder of class folders, a folder of unlabeled images, or a CSV.
+defaults:
+  - _base
+  - _self_
+  - override /images: own
+
+data:
+  target: null
+  target_labeled: true # false: its subfolders, or its CSV's labels, are not classes
+  val: null # a few labeled target images to select on
+  domains_are_paths: true
+  domains: {}
+  reader: {}
+balance: classes
+recorded:
+  oracle: null # A labeled target only tests.

@@ -1,0 +1,26 @@
+# @package _global_
+defaults:
+  - /model: dinov2_small
+  - /augment: whole_image
+  - /augment@pretrain.augment: whole_image
+  - _self_
+
+data:
+  image_size: ${or:${model.image_size},224}
+  batch_size: 64
+model:
+  frozen: ${.pretrained}
+critic:
+  width: 256
+balance_target: true
+
+steps: ${if:${model.frozen},600,2000}
+default_lr:
+  adam: ${if:${model.frozen},1e-3,1e-4}
+  sgd: ${if:${model.frozen},1e-2,1e-3}
+pretrain:
+  steps: 1000
+  frozen: ${model.pretrained}
+  default_lr: {adam: 1e-3, sgd: 1e-2}
+search:
+  methods: [mcc, im, bnm, shot]

@@ -1,0 +1,3 @@
+_target_: shiftlab.validators.teacher_agreement.TeacherAgreement
+name: teacher_agreement
+source_threshold: 0.0

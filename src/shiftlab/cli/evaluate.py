@@ -1,0 +1,28 @@
+"""`shiftlab evaluate`: a saved model's scores on labeled images."""
+
+import json
+
+from shiftlab.cli.saved_model import check_output, parser_for, path, reading_images
+from shiftlab.cli.summary import print_classes
+from shiftlab.console import stdout
+from shiftlab.storage import write_text
+
+
+def main(words: list[str]) -> int:
+    parser = parser_for("evaluate", "Accuracy, and each class's precision and recall.", True)
+    parser.add_argument("labeled", type=path, metavar="LABELED", help="class folders, or a CSV")
+    parser.add_argument("--out", type=path, metavar="FILE", help="also write the figures as JSON")
+    arguments = parser.parse_args(words)
+    if arguments.out:
+        check_output(arguments.out, (".json",), arguments.run)
+    with reading_images(arguments) as (model, skip):
+        scores = model.evaluate(arguments.labeled, skip)
+
+    print_classes(scores, "class")
+    stdout.print(
+        f"\n{scores['n']} images: accuracy {scores['accuracy']:.1%}, "
+        f"macro accuracy {scores['macro_accuracy']:.1%}, macro F1 {scores['macro_f1']:.1%}."
+    )
+    if arguments.out:
+        write_text(arguments.out, json.dumps(scores, indent=2, ensure_ascii=False) + "\n")
+    return 0

@@ -1,0 +1,78 @@
+"""What predict, evaluate and export share."""
+
+import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import shiftlab
+from shiftlab.console import notice
+from shiftlab.deployment.locate import model_file
+from shiftlab.errors import UnreadableImageError, UserError
+from shiftlab.runs.folder import RunFolder
+
+if TYPE_CHECKING:
+    from shiftlab.deployment.classifier import Classifier, Skip
+
+
+def path(text: str) -> Path:
+    return Path(text).expanduser()
+
+
+def parser_for(command: str, description: str, reads_images: bool) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog=f"shiftlab {command}", description=description)
+    parser.add_argument(
+        "run", type=path, metavar="RUN", help="a run or search folder, or a model.safetensors"
+    )
+    if reads_images:
+        parser.add_argument(
+            "--skip-unreadable", action="store_true", help="name and count such images, and go on"
+        )
+        parser.add_argument(
+            "--device", help="such as cpu or cuda:1; default: a GPU if there is one"
+        )
+    return parser
+
+
+@contextmanager
+def reading_images(arguments: argparse.Namespace) -> Iterator[tuple["Classifier", "Skip | None"]]:
+    """Yield the model, and what to do with an unreadable image."""
+    file = model_file(arguments.run)  # before torch is imported, so that a typo shows at once
+    import torch
+
+    model, skipped = shiftlab.load(file), 0
+    try:
+        model.to(arguments.device or ("cuda" if torch.cuda.is_available() else "cpu"))
+    except (RuntimeError, AssertionError) as error:
+        raise UserError(f"Cannot use --device {arguments.device}: {error}") from error
+
+    def skip(image: Path | None, error: Exception) -> None:
+        nonlocal skipped
+        skipped += 1
+        notice(f"skipping {image} ({error}).")
+
+    try:
+        yield model, skip if arguments.skip_unreadable else None
+    except UnreadableImageError as error:
+        raise UserError(f"{error} Replace it, or leave it out with --skip-unreadable.") from error
+    if skipped:
+        notice(f"unreadable images that were skipped: {skipped}.")
+
+
+def check_output(out: Path, suffixes: tuple[str, ...], run: Path, *inputs: Path) -> None:
+    """An earlier output may be replaced, and nothing else."""
+    if out.is_dir():
+        raise UserError(
+            f"--out {out} is a folder. Name a file, such as {out / f'out{suffixes[0]}'}."
+        )
+    if out.is_file() and out.suffix.lower() not in suffixes:
+        raise UserError(f"--out {out} exists, and is no {suffixes[0]} file. Choose another name.")
+    folder = RunFolder(model_file(run).parent)
+    kept = folder.history, folder.images, folder.result, *inputs
+    if out.exists() and any(each.exists() and out.samefile(each) for each in kept):
+        raise UserError(
+            f"--out {out} would overwrite an input or a file of the run. Choose another."
+        )
+    if out.exists() and not out.is_file():
+        raise UserError(f"--out {out} is no ordinary file. Choose another name.")

@@ -1,0 +1,44 @@
+"""Finding the images below a folder."""
+
+import os
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+IMAGE_SUFFIXES = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".jp2", ".png", ".bmp", ".gif", ".tif", ".tiff"),
+    *(".webp", ".avif", ".heic", ".heif", ".pbm", ".pgm", ".ppm", ".pnm"),
+)
+CLUTTER = ".", "__MACOSX", "@eaDir"  # what editors and archivers leave behind
+SORTED_AT_ONCE = 4096  # so that a huge folder takes no more memory than a small one
+
+
+def files_under(folder: Path, ancestors: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """It follows links, except one that leads back to a folder that it is in."""
+    ancestors = *ancestors, folder.resolve()
+    for entry in visible_entries(folder):
+        path = folder / entry.name
+        if not entry.is_dir():
+            yield path
+        elif path.resolve() not in ancestors:
+            yield from files_under(path, ancestors)
+
+
+def images_under(folder: Path) -> Iterator[Path]:
+    return filter(is_image, files_under(folder))
+
+
+def is_image(path: Path) -> bool:
+    return path.suffix.lower() in IMAGE_SUFFIXES
+
+
+def subfolders(folder: Path) -> list[Path]:
+    return [folder / entry.name for entry in visible_entries(folder) if entry.is_dir()]
+
+
+def visible_entries(folder: Path) -> Iterator[os.DirEntry[str]]:
+    if folder.is_dir():
+        with os.scandir(folder) as entries:
+            visible = (entry for entry in entries if not entry.name.startswith(CLUTTER))
+            while chunk := list(islice(visible, SORTED_AT_ONCE)):
+                yield from sorted(chunk, key=lambda entry: entry.name)

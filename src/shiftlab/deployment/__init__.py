@@ -1,0 +1,1 @@
+"""Using a saved model. It takes nothing but model.safetensors."""

@@ -1,0 +1,129 @@
+"""What `shiftlab.load` returns."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor, nn
+
+from shiftlab.data.pixels import unit_range
+from shiftlab.data.readers.own import labeled_only, list_images, stream_images
+from shiftlab.deployment.export import Exported, export
+from shiftlab.deployment.locate import model_file
+from shiftlab.errors import UnreadableImageError, UserError, some
+from shiftlab.hardware import eval_batch_size
+from shiftlab.models.files import load_model
+from shiftlab.models.modes import evaluating
+from shiftlab.models.net import Net
+from shiftlab.preprocessing import UNREADABLE, as_shown, open_image
+
+Input = str | PathLike[str] | Image.Image
+Skip = Callable[[Path | None, Exception], object]  # hears of each image that is left out
+
+
+class Prediction(NamedTuple):
+    path: Path | None  # None for a PIL image
+    label: str
+    confidence: float
+    probabilities: dict[str, float]
+
+
+class Classifier(nn.Module):
+    """As a module, it maps RGB images in [0, 1] of shape (N, 3, *image_shape) to logits."""
+
+    def __init__(self, net: Net) -> None:
+        super().__init__()
+        self.net, self.classes = net, net.architecture.classes
+        self.preprocessing = net.architecture.preprocessing
+        self.image_shape = self.preprocessing.shape
+
+    @classmethod
+    def load(cls, run: str | PathLike[str]) -> Self:
+        return cls(load_model(model_file(run))).eval()
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.net(x).logits
+
+    def predict(
+        self, images: Input | Iterable[Input], skip: Skip | None = None
+    ) -> list[Prediction]:
+        """Of PIL images, image files, folders or CSVs: one of these, or several."""
+        return list(self.stream(images, skip))
+
+    def stream(
+        self, images: Input | Iterable[Input], skip: Skip | None = None
+    ) -> Iterator[Prediction]:
+        """As `predict`, one at a time. Without `skip`, an unreadable image is an error."""
+        given = [images] if isinstance(images, str | PathLike | Image.Image) else images
+        return self._predictions((one for each in given for one in _single_images(each)), skip)
+
+    def evaluate(self, labeled: str | PathLike[str], skip: Skip | None = None) -> dict[str, Any]:
+        """On class folders or a CSV. The figures are those of `test` in result.json."""
+        from shiftlab.training.scoring import scores  # Predicting should not wait for its imports.
+
+        path = Path(labeled).expanduser()
+        listed = labeled_only(list_images(path), path)
+        if unknown := sorted({each.label for each in listed} - set(self.classes)):
+            raise UserError(
+                f"{path} has classes that the model does not know: {some(unknown)}. "
+                f"It knows {some(self.classes)}."
+            )
+        said = {p.path: p.label for p in self._predictions((each.path for each in listed), skip)}
+        index = {name: number for number, name in enumerate(self.classes)}
+        pairs = [
+            (index[said[each.path]], index[each.label]) for each in listed if each.path in said
+        ]
+        if not pairs:
+            raise UserError(f"None of the images of {path} can be read.")
+        predictions, labels = torch.tensor(pairs).T
+        return scores(predictions, labels, self.classes) | {"skipped": len(listed) - len(pairs)}
+
+    def export(self, path: str | PathLike[str], format: str = "onnx") -> Exported:
+        """To `onnx` or `torch`. The file is written only once it gives the model's answers."""
+        return export(self.net, Path(path).expanduser(), format)
+
+    def _predictions(
+        self, images: Iterator[Path | Image.Image], skip: Skip | None
+    ) -> Iterator[Prediction]:
+        device = next(self.parameters()).device
+        with ThreadPoolExecutor() as pool:
+            while batch := list(islice(images, eval_batch_size(self.image_shape, device))):
+                paths, readable = [], []
+                for image, pixels in zip(batch, pool.map(self._pixels, batch), strict=True):
+                    path = image if isinstance(image, Path) else None
+                    if isinstance(pixels, np.ndarray):
+                        paths.append(path)
+                        readable.append(pixels)
+                    elif skip:
+                        skip(path, pixels)
+                    else:
+                        raise UnreadableImageError(f"Cannot read {image} ({pixels}).")
+                for path, p in zip(paths, self._probabilities(readable, device), strict=True):
+                    by_class = dict(zip(self.classes, p.tolist(), strict=True))
+                    label = self.classes[p.argmax()]
+                    yield Prediction(path, label, by_class[label], by_class)
+
+    def _pixels(self, image: Path | Image.Image) -> np.ndarray | Exception:
+        try:
+            shown = open_image(image) if isinstance(image, Path) else as_shown(image)
+        except UNREADABLE as error:
+            return error
+        return self.preprocessing.crop(self.preprocessing.resize(shown))
+
+    @torch.no_grad()
+    def _probabilities(self, pixels: list[np.ndarray], device: torch.device) -> np.ndarray:
+        if not pixels:
+            return np.empty(0)
+        x = torch.from_numpy(np.stack(pixels)).permute(0, 3, 1, 2).to(device)
+        with evaluating(self):
+            return self(unit_range(x)).softmax(dim=1).cpu().numpy()
+
+
+def _single_images(given: Input) -> Iterable[Path | Image.Image]:
+    return [given] if isinstance(given, Image.Image) else stream_images(Path(given).expanduser())

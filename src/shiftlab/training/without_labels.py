@@ -1,0 +1,69 @@
+"""What can be said of a model on a target that has no labels."""
+
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from shiftlab.data.task import Task, labels_of
+from shiftlab.models.net import Net
+from shiftlab.training.scoring import Reuse, logits_of, scores
+from shiftlab.validators.accuracy import micro_accuracy
+from shiftlab.validators.atc import ATC
+from shiftlab.validators.outputs import SplitOutputs
+
+COLLAPSED_BELOW = 0.5  # of the entropy that the predicted classes are expected to have
+
+
+class Look(NamedTuple):
+    source: SplitOutputs  # on src_val, with its labels
+    target: SplitOutputs
+
+
+def look(net: Net, task: Task, device: torch.device, reuse: Reuse) -> Look:
+    source, target = (
+        torch.cat(list(logits_of(net, parts, device, reuse)))
+        for parts in (task.src_val, task.target_train)
+    )
+    labels = torch.tensor(labels_of(task.src_val))
+    return Look(SplitOutputs(source, labels=labels), SplitOutputs(target))
+
+
+def without_labels(task: Task, own: Look, before: Look) -> dict[str, Any]:
+    """`before` is the source-only model or the teacher, or else the model itself."""
+    assert own.source.labels is not None
+    labeled = torch.tensor(labels_of((*task.src_train, *task.src_val)))
+    source, predicted, earlier = (
+        each.bincount(minlength=len(task.classes)).double() / len(each)
+        for each in (labeled, own.target.predictions, before.target.predictions)
+    )
+    # A skewed target is no collapse if the source, or the earlier model, is as skewed.
+    expected = min(_entropy(source), _entropy(earlier))
+    pairs = zip(task.classes, source.tolist(), predicted.tolist(), strict=True)
+    return {
+        "source_validation": scores(own.source.predictions, own.source.labels, task.classes),
+        "without_labels": {
+            "n": len(own.target.logits),
+            "estimated_accuracy": estimated_accuracy(own, before),
+            "baseline_agreement": micro_accuracy(own.target.predictions, before.target.predictions),
+            "collapsed": _entropy(predicted) <= COLLAPSED_BELOW * expected,
+            "classes": {name: {"source_share": s, "predicted_share": p} for name, s, p in pairs},
+        },
+    }
+
+
+def estimated_accuracy(own: Look, before: Look) -> float:
+    """The mean of two ATCs: an adapted model is too sure, and the one before lacks its gain."""
+    return (_atc(own) + _atc(before)) / 2
+
+
+def _atc(seen: Look) -> float:
+    atc = ATC(name="atc", confidence="neg_entropy")
+    # Without a source error, ATC's own threshold would pass every image.
+    least_sure = atc.confidences(seen.source.logits).min().item()
+    threshold = max(atc.threshold(seen.source), least_sure)
+    return (atc.confidences(seen.target.logits) >= threshold).double().mean().item()
+
+
+def _entropy(shares: Tensor) -> float:
+    return torch.special.entr(shares).sum().item()

@@ -1,0 +1,77 @@
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from shiftlab.fingerprint.content import digest
+from shiftlab.validators.accuracy import mean_by_group
+from shiftlab.validators.base import Validator, finite_or_nan
+from shiftlab.validators.outputs import Checkpoint
+from shiftlab.validators.rows import sample
+
+BLOCK = 1024
+_latest: dict[str, Tensor] = {}  # A search's trials all start from one model.
+
+
+class Neighbours(Validator):
+    """Whether images that the source-only model sees as alike get one label, and one it believes.
+
+    mean_c (a_c − π_c) / (1 − π_c) + w mean_i P⁰_i[ŷ_i]. Class c gets the share π_c of the images,
+    and the share a_c of their neighbours. Only labels count, so sharper logits gain nothing, and
+    an even spread of classes gains nothing unless the images cluster that way.
+    """
+
+    reads = ("target_train",)
+    runs_model = True
+
+    def __init__(self, *, name: str, neighbours: int, weight: float, max_rows: int) -> None:
+        super().__init__(name=name)
+        self.neighbours, self.weight, self.max_rows = neighbours, weight, max_rows
+        self.start: dict[str, Tensor] = {}  # what step 0, the source-only model, gave
+
+    @finite_or_nan
+    def score(self, checkpoint: Checkpoint) -> float:
+        target = checkpoint.splits["target_train"]
+        rows = sample(len(target.logits), self.max_rows, "neighbours")
+        if checkpoint.step == 0 and checkpoint.live:
+            nearest = _shared_nearest(checkpoint.live.trunk_features(rows), self.neighbours)
+            self.start = {"nearest": nearest, "beliefs": target.at("preds", rows)}
+        if not self.start:
+            return math.nan
+        labels, beliefs = target.predictions[rows], self.start["beliefs"]
+        belief = beliefs.gather(1, labels[:, None]).double().mean().item()
+        return agreement(labels, self.start["nearest"], beliefs.shape[1]) + self.weight * belief
+
+    def state_dict(self) -> dict[str, Any]:
+        return self.start
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self.start = state_dict
+
+
+def agreement(labels: Tensor, nearest: Tensor, classes: int) -> float:
+    """Beyond chance, averaged over all classes. One that is never or always predicted counts 0."""
+    shares = labels.unique(return_counts=True)[1].double() / len(labels)
+    if len(shares) == 1:
+        return 0.0
+    alike = mean_by_group((labels[nearest] == labels[:, None]).double().mean(dim=1), labels)
+    return ((alike - shares) / (1 - shares)).sum().item() / classes
+
+
+def nearest_rows(features: Tensor, count: int) -> Tensor:
+    """Of shape (N, count): the other rows with the highest cosine, after centring."""
+    unit, found = normalize(features - features.mean(dim=0)), []
+    for start in range(0, len(unit), BLOCK):
+        cosines = unit[start : start + BLOCK] @ unit.T
+        cosines.diagonal(start).fill_(-math.inf)
+        found.append(cosines.topk(min(count, len(unit) - 1)).indices)
+    return torch.cat(found)
+
+
+def _shared_nearest(features: Tensor, count: int) -> Tensor:
+    if (key := digest(features.numpy(), count)) not in _latest:
+        _latest.clear()
+        _latest[key] = nearest_rows(features, count)
+    return _latest[key]

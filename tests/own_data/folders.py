@@ -1,0 +1,58 @@
+"""A user's folders, made of real handwriting."""
+
+import csv
+import shutil
+
+from shiftlab.cli.arguments import parse_arguments
+from shiftlab.cli.main import main
+from shiftlab.cli.plan import make_plan
+from shiftlab.cli.settings import effective
+from tests.helpers import Project
+
+SMALL = "data=folders", "model.pretrained=false", "steps=4", "validations=2"
+
+
+class Own(Project):
+    def __init__(self, project):
+        super().__init__(project.path, project.capsys)
+        shutil.move(self.office / "amazon" / "images", "labeled")
+        shutil.move(self.office / "webcam" / "images", "tested")
+        (self.path / "unlabeled").mkdir()
+        for image in self.path.glob("tested/*/*"):
+            shutil.copy(image, f"unlabeled/{image.parent.name}-{image.name}")
+
+    def words(self, *overrides):
+        given = {word.partition("=")[0] for word in overrides}
+        usual = *SMALL, "data.source=labeled/", "data.target=unlabeled/"
+        if any(word.startswith("teacher.run=") for word in overrides):
+            tiny = "model=small", "model.pretrained=false", "logger=none", "data.batch_size=8"
+            return [self.command, *tiny, "steps=8", "validations=2", *overrides]
+        return super().words(*(w for w in usual if w.partition("=")[0] not in given), *overrides)
+
+    def plan(self, *overrides):
+        words = parse_arguments(self.words(*overrides)[1:]).overrides
+        self.capsys.readouterr()
+        plan = make_plan(effective(self.config(*words)))
+        self.output = "".join(self.capsys.readouterr())
+        return plan
+
+    def shiftlab(self, *words):
+        self.capsys.readouterr()
+        code = main(list(map(str, words)))
+        self.printed, errors = self.capsys.readouterr()
+        self.output = self.printed + errors
+        return code
+
+
+def paths_in(parts):
+    return [part.images.paths[row] for part in parts for row in part.rows]
+
+
+def read_rows(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def write_rows(path, rows, **dialect):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, **dialect).writerows(rows)

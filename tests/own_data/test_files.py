@@ -1,0 +1,155 @@
+"""Files as people keep them give the same task as clean ones."""
+
+import shutil
+import unicodedata
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from shiftlab.data.readers.image_table import Listed
+from shiftlab.data.readers.own import list_images
+from shiftlab.errors import UserError
+from shiftlab.preprocessing import Preprocessing, open_image
+from shiftlab.spreadsheets import from_cell, to_cell
+from tests.helpers import digit_image
+from tests.own_data.folders import paths_in, write_rows
+
+GREY = digit_image(2, 0, size=(24, 16)).convert("L")
+SIXTEEN_BITS = Image.fromarray(np.asarray(GREY).astype(np.uint16) * 257)
+
+
+def turned():
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    return GREY.transpose(Image.Transpose.ROTATE_90), {"exif": exif}
+
+
+@pytest.mark.parametrize(
+    ("name", "image", "options"),
+    [
+        ("grey.PNG", GREY, {}),
+        ("palette.gif", GREY.convert("P"), {}),
+        ("rgba.png", GREY.convert("RGBA"), {}),
+        ("cmyk.TIF", GREY.convert("RGB").convert("CMYK"), {}),
+        ("deep.png", SIXTEEN_BITS, {}),
+        ("deep.tiff", SIXTEEN_BITS, {}),
+        ("deep.pgm", SIXTEEN_BITS, {}),
+        ("lossless.webp", GREY, {"lossless": True}),
+        ("turned.png", *turned()),
+        ("a, é=1.Bmp", GREY, {}),
+    ],
+)
+def test_an_image_is_the_same_however_it_is_saved(tmp_path, name, image, options):
+    image.save(tmp_path / name, **options)
+    (listed,) = list_images(tmp_path)
+    assert np.array_equal(open_image(listed.path), GREY.convert("RGB"))
+
+
+def test_clutter_links_names_and_formats_change_nothing_in_the_task(own):
+    clean = own.plan().run.task.digest
+    Path("labeled/one/3.png").rename("elsewhere.png")
+    Path("labeled/one/link.png").symlink_to(own.path / "elsewhere.png")
+    Path("labeled/one/loop").symlink_to(own.path / "labeled")
+    Image.open("labeled/two/1.png").save("labeled/two/é, b=1.TIFF")
+    Path("labeled/two/1.png").unlink()
+    for folder in (".ipynb_checkpoints", "__MACOSX", "one/.thumbs"):
+        Path("labeled", folder).mkdir()
+        GREY.save(f"labeled/{folder}/x.png")
+    Path("labeled/empty").mkdir()
+    Path("labeled/one/Thumbs.db").write_text("x")
+    Path("labeled/one/._1.png").write_text("x")
+    GREY.save("labeled/logo.png")
+    assert own.plan().run.task.digest == clean
+    assert "1 .db" in own.output
+    assert "logo.png" in own.output
+
+
+@pytest.mark.parametrize("name", ["my photos", "a,b", "é=1", "2024_01", "[x]", "it's", "null.d"])
+def test_a_path_works_as_typed(own, name):
+    clean = own.plan().run.task.digest
+    Path("labeled").rename(name)
+    plan = own.plan(f"data.source={name}")
+    assert (plan.settings["data"]["source"], plan.run.task.digest) == ([name], clean)
+
+
+def test_several_sources_of_one_name_are_told_apart(own):
+    for camera, folder in (("é 1", "labeled"), ("b", own.office / "dslr" / "images")):
+        shutil.copytree(folder, f"{camera}/photos")
+    task = own.plan("data.source=[é 1/photos, b/photos]").run.task
+    assert [part.domain for part in task.src_train] == ["b_photos", "é 1_photos"]
+
+
+def test_a_csv_gives_the_task_of_its_folders(own):
+    clean = own.plan().run.task.digest
+    Path("lists").mkdir()
+    rows = [(f"../{p.relative_to(own.path)}", p.parent.name) for p in own.path.glob("labeled/*/*")]
+    write_rows(Path("lists/source.csv"), [("path", "label"), *rows])
+    write_rows(Path("lists/target.csv"), [["path"], *([p] for p in own.path.glob("unlabeled/*"))])
+    assert (
+        own.plan("data.source=lists/source.csv", "data.target=lists/target.csv").run.task.digest
+        == clean
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'path,label\n"a/x, y.png",007\nb/é.png,NA\n',
+        "\ufeffPath;LABEL\r\na\\x, y.png;007\r\n\r\n;\r\nb\\é.png;NA\r\n",
+        "label\tnote\tpath\n007\t\ta/x, y.png\nNA\tz\tb/é.png",
+        '\n path , label \n "a/x, y.png", 007 \n b/é.png , NA\n',
+        '"path"|"label"\n"a/x, y.png"|"007"\n"b/é.png"|"NA"\n',
+    ],
+)
+def test_a_csv_is_the_same_however_it_is_saved(tmp_path, text):
+    (file := tmp_path / "list.CSV").write_bytes(text.encode())
+    expected = [Listed(tmp_path / "a/x, y.png", "007"), Listed(tmp_path / "b/é.png", "NA")]
+    assert list_images(file) == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"file,label\na.png,x\n", "must name the column path"),
+        (b"path,label\na,b.png,x\n", "needs quotes"),
+        (b"path,label,Label\na.png,x,y\n", "two columns called label"),
+        (b"path,label\n,x\n", "has no path"),
+        ("path,label\né.png,x\n".encode("cp1252"), "not UTF-8"),
+        (b"path,label\n", "Found no images"),
+        (b"", "Cannot read"),
+    ],
+)
+def test_an_unclear_csv_is_refused_with_the_cause(tmp_path, content, cause):
+    (file := tmp_path / "list.csv").write_bytes(content)
+    with pytest.raises(UserError, match=cause):
+        list_images(file)
+
+
+def test_accents_match_however_the_system_composes_them(own):
+    for folder, form in (("labeled", "NFC"), ("tested", "NFD")):
+        Path(folder, "one").rename(Path(folder, unicodedata.normalize(form, "café")))
+    assert own.plan("data.target=tested").run.task.classes == ("café", "nought", "two")
+
+
+def test_a_nested_target_is_unlabeled_once_the_user_says_so(own):
+    clean = own.plan().run.task.digest
+    Path("unlabeled/2024/may").mkdir(parents=True)
+    Path("unlabeled/one-1.png").rename("unlabeled/2024/may/x.png")
+    assert "data.target_labeled=false" in own.refusal()
+    task = own.plan("data.target_labeled=false").run.task
+    assert (task.digest, task.test, len(paths_in(task.target_train))) == (clean, (), 30)
+
+
+@pytest.mark.parametrize("text", ["=1+1", "@x", "+ve", "-5", "'a", "'", "plain", ""])
+def test_a_cell_reads_back_as_its_text(text):
+    assert from_cell(to_cell(text)) == text
+    assert not to_cell(text).startswith(("=", "@", "+v"))
+
+
+@pytest.mark.parametrize("crop_fraction", [None, 0.875])
+@pytest.mark.parametrize("given", [(30, 90), (90, 30), (7, 5)])
+def test_any_image_comes_out_at_a_rectangular_size(crop_fraction, given):
+    preprocessing = Preprocessing([16, 40], crop_fraction)
+    assert preprocessing.crop(preprocessing.resize(Image.new("RGB", given))).shape == (16, 40, 3)
