@@ -6,7 +6,8 @@ defaults:
   - trainer: default
   - logger: wandb
   - prune: none
-  - validator: neighbours
+  - optional adaptation_validator: neighbours # only a name, which a preset may override
+  - validator: ${adaptation_validator}
   - validator@pretrain.validator: source_accuracy
   - protocol: reality_check
   # Only names, which a dataset or a method may override.

@@ -1,5 +1,9 @@
 import gc
+import io
 import os
+import pickle
+from functools import cache
+from unittest.mock import patch
 
 # Before torch loads: results depend on the thread count, and subprocesses must match this one.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -8,6 +12,7 @@ import pytest
 import torch
 from hydra._internal.hydra import Hydra
 from hypothesis import settings
+from omegaconf import OmegaConf
 
 from tests.helpers import Project, write_office
 
@@ -24,6 +29,19 @@ def pytest_collection_finish():
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not torch.cuda.is_available():
         pytest.skip("needs a CUDA device")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def parsed_once():
+    """Parsing the same YAML files again is a seventh of a tiny run."""
+    load = OmegaConf.load
+    parse = cache(lambda text: pickle.dumps(load(io.StringIO(text))))
+
+    def remembering(file):
+        return pickle.loads(parse(file.read())) if hasattr(file, "read") else load(file)
+
+    with patch.object(OmegaConf, "load", remembering):
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -1,5 +1,8 @@
 # @package _global_
 # The adaptation paper's protocol. Its Tables 6 and 7 select with validator=oracle.
+defaults:
+  - override /adaptation_validator: im
+
 steps: null
 default_lr: {adam: 1e-4}
 lr_scale: 1.0

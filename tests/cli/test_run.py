@@ -38,12 +38,17 @@ def test_the_quick_start_needs_no_dataset_and_fills_a_run_folder(tmp_path, capsy
         {"format": 1, "status": "ok", "source": ["mnist"], "target": "uci"},
     )
     assert result.items() >= expected.items()
-    assert result["selection"].items() >= {"validator": "im", "uses_target_labels": False}.items()
+    assert (
+        result["selection"].items()
+        >= {"validator": "neighbours", "uses_target_labels": False}.items()
+    )
     assert result["test"]["n"] == result["baseline"]["n"] == 360
     assert 0 < result["train_seconds"] < result["seconds"]
     assert result["versions"]["torch"] in torch.__version__
     assert [row["step"] for row in run.history] == [0, 2, 4]
-    assert f"Selected by im at step {result['selection']['step']}" in capsys.readouterr().out
+    assert (
+        f"Selected by neighbours at step {result['selection']['step']}" in capsys.readouterr().out
+    )
 
 
 @pytest.mark.parametrize("method", ["im_dann", "mcd", "kd"])
@@ -69,7 +74,9 @@ def test_scrambled_target_labels_change_no_weight_and_no_choice(project, method)
 
 
 POOL_VALIDATORS = {"consensus", "ems", "ensv", "reverse"}  # They score only when the run ends.
-SELECTIONS = [("dann", name) for name in options("validator") if name not in POOL_VALIDATORS]
+ELSEWHERE = POOL_VALIDATORS | {"teacher_agreement", "val_accuracy"}
+SELECTIONS = [("dann", name) for name in options("validator") if name not in ELSEWHERE]
+SELECTIONS += [("target_kd", "teacher_agreement")]
 SELECTIONS += [("erm", name) for name in ("im", "last", "oracle", "source_accuracy", "worst_group")]
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from shiftlab.cli import plan
+from shiftlab.cli import domains
 from shiftlab.data.readers.cmnist import ColoredMNIST
 from shiftlab.models.files import load_model
 from tests.helpers import same_tensors, write_mnist
@@ -74,7 +74,7 @@ def test_a_run_scores_each_group_and_environment_and_names_the_variant(project):
 
 def test_the_test_environments_labels_and_colours_steer_nothing(project, monkeypatch):
     words = "method=kd", "experiment=cmnist_robust", "data=cmnist"
-    first, read = project.train(*words), plan.read_domain
+    first, read = project.train(*words), domains.read_domain
 
     def scrambled(data, name):
         domain = read(data, name)
@@ -83,7 +83,7 @@ def test_the_test_environments_labels_and_colours_steer_nothing(project, monkeyp
         )
         return flipped if name == "minus90" else domain
 
-    monkeypatch.setattr(plan, "read_domain", scrambled)
+    monkeypatch.setattr(domains, "read_domain", scrambled)
     second = project.train(*words)
     assert second.result["test"] != first.result["test"]
     assert same_tensors(second.weights, first.weights)

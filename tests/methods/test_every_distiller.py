@@ -43,8 +43,8 @@ def watch_teacher(monkeypatch):
     return seen
 
 
-def test_there_are_eighteen():
-    assert len(DISTILLERS) == 18
+def test_there_are_nineteen():
+    assert len(DISTILLERS) == 19
 
 
 @pytest.mark.parametrize("method", DISTILLERS)

@@ -28,7 +28,7 @@ NEED_PIXELS = {"dmada", "dmrl", "drcn", "dsbn", "fixmatch", "gta", "sentry", "va
 NEED_PIXELS |= {"ab", "at", "fitnet", "ft", "nst", "reviewkd", "sp", "vid"}
 # Under the linear classifier that students have, no layer lies between a frozen trunk and these.
 NEED_FEATURES = {"cc", "crd", "pkt", "rkd"}
-NEED_HARD_LABELS = {"atda", "crd", "dmada", "gta", "symnets"}
+NEED_HARD_LABELS = {"atda", "crd", "dmada", "gta", "symnets", "target_kd"}
 # So that gated terms are active within eight steps.
 OPEN_GATES = {
     "adda": "method.threshold=0",

@@ -5,10 +5,12 @@ import pytest
 import torch
 
 from shiftlab.methods.base import Method
+from shiftlab.methods.kd.target_kd import TargetKD
 from shiftlab.methods.uda.afn import NormKeepingDropout
 from shiftlab.methods.uda.atda import ATDA
 from shiftlab.methods.uda.dmada import DMADA
 from shiftlab.methods.uda.drcn import DRCN
+from shiftlab.methods.uda.mcc import MCC
 from shiftlab.methods.uda.sentry import SENTRY
 from shiftlab.models.net import Net
 from tests.helpers import same_tensors
@@ -167,3 +169,34 @@ def test_early_stopping_waits_for_dsbns_second_stage(project):
     run = project.train("method=dsbn", "model=small_bn", *stale)
     assert 12 <= run.result["steps_trained"] < 20
     assert "loss/self/pseudo" in run.history[-1]
+
+
+def test_balance_target_draws_each_predicted_class_equally_often(project, monkeypatch):
+    def drawn(module, batch):
+        (labels,) = module.over_target(lambda x: [module.net(x).logits.argmax(dim=1)])
+        return labels[batch.ids_tgt], labels
+
+    for path in project.office.glob("webcam/images/[ot]*/[2-9].png"):
+        path.unlink()
+    seen = watch_steps(monkeypatch, MCC, drawn)
+    words = "method=mcc", "optimizer.lr=0.0", "pretrain.steps=60", "data.batch_size=128"
+    project.train(*words, "balance_target=true")
+    batches, whole = (
+        torch.cat(each).unique(return_counts=True)[1] for each in zip(*seen, strict=True)
+    )
+    assert whole.max() > 2 * whole.min()
+    assert len(batches) == len(whole)
+    assert batches.max() < 1.3 * batches.min()
+
+
+def test_target_kd_learns_the_teachers_logits_of_each_drawn_training_image(project, monkeypatch):
+    def taught(module, batch):
+        return module.teacher_on_target[batch.ids_tgt], module.teacher(batch.x_tgt).logits
+
+    seen = watch_steps(monkeypatch, TargetKD, taught)
+    run = project.train("method=target_kd", "augment=identity", "trainer.precision=32-true")
+    assert len(seen) == 8
+    for cached, live in seen:
+        torch.testing.assert_close(cached, live)
+    assert run.result["domains"]["webcam"].items() >= {"target_train": 24, "test": 6}.items()
+    assert "tests on all" in project.refusal("method=target_kd", "protocol=leave_one_domain_out")

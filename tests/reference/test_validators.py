@@ -76,7 +76,7 @@ def atc(src_val_logits, src_val_labels, target_logits, confidence):
 
 def mixval(x, w1, w2, **settings):
     x, w1, w2 = map(doubles, (x, w1, w2))
-    live = Live(lambda rows: x[rows], lambda inputs: (inputs @ w1.T).tanh() @ w2.T)
+    live = Live(lambda rows: x[rows], lambda inputs: (inputs @ w1.T).tanh() @ w2.T, None)
     labels, order = live.logits(x).argmax(dim=1), torch.arange(len(x))
     intra, inter = validator("mixval", **settings).accuracies(live, labels, order)
     return {"intra": intra, "inter": inter}

@@ -25,7 +25,7 @@ def test_a_search_is_reported_as_it_chose(project, logs):
     assert len(report.rows("runs")) == 6
     method = result["method"]
     (rerun,) = (project.run(path).result for path in folder.glob(f"reruns/{method}/*"))
-    row = report.row("accuracy", method=method, validator="consensus", metric="macro_accuracy")
+    row = report.row("accuracy", method=method, validator="neighbours", metric="macro_accuracy")
     both = result["test"]["macro_accuracy"] + rerun["test"]["macro_accuracy"]
     assert (float(row["mean"]), row["runs"]) == (pytest.approx(50 * both), "2")
     assert not {"optimizer.lr", "method.label_weight", "search"} & row.keys()

@@ -58,7 +58,7 @@ def blobs(seed=0, source=120, target=150, classes=4, width=6, noise=1.0, dtype=t
         "target_train": SplitOutputs(shifted.logits, shifted.features),
     }
     inputs = shifted.features.clone()
-    live = Live(lambda rows: inputs[rows], logits)
+    live = Live(lambda rows: inputs[rows], logits, lambda rows: inputs[rows])
     return Checkpoint(1, splits, centres, live), shifted.labels.numpy()
 
 

@@ -15,7 +15,7 @@ from sklearn.metrics import calinski_harabasz_score, silhouette_score
 from shiftlab.errors import UserError
 from shiftlab.validators import clustering, domain_classifier, snd
 from shiftlab.validators.domain_classifier import Weighting, importance_weights
-from shiftlab.validators.outputs import Checkpoint, Live, SplitOutputs, class_weights
+from shiftlab.validators.outputs import Checkpoint, SplitOutputs, class_weights
 from shiftlab.validators.source_distance import squared_mmd
 from shiftlab.validators.transfer_score import hopkins
 from tests.helpers import REPOSITORY, small_net
@@ -234,7 +234,7 @@ def test_validators_with_equal_settings_share_their_work(module, function, names
 
 def test_a_score_that_needs_the_model_is_nan_without_a_sound_one():
     checkpoint, _ = blobs()
-    broken = Live(checkpoint.live.target_inputs, lambda x: checkpoint.live.logits(x) * math.nan)
+    broken = replace(checkpoint.live, logits=lambda x: checkpoint.live.logits(x) * math.nan)
     assert math.isnan(validator("mixval").score(replace(checkpoint, live=broken)))
     assert math.isnan(validator("mixval").score(replace(checkpoint, live=None)))
     assert math.isnan(validator("transfer_score").score(replace(checkpoint, class_weights=None)))

@@ -14,7 +14,7 @@ from shiftlab.cli.pretrained import pretrained_net, train_as_run
 from shiftlab.cli.prune import pruned_run
 from shiftlab.cli.rehearsal import rehearse
 from shiftlab.cli.reverse import reverse_score
-from shiftlab.cli.settings import changes_images
+from shiftlab.cli.settings import adapts, changes_images
 from shiftlab.cli.task_names import is_own
 from shiftlab.console import notice, say
 from shiftlab.data.task import labels_of
@@ -72,12 +72,18 @@ class Execution:
         self._introduce(teacher)
         return teacher
 
+    @property
+    def _teacher_reads_all(self) -> bool:
+        """Every image of every domain, so one pass over each serves all that follows."""
+        return adapts(self.plan.settings) or is_own(self.plan.settings["data"])
+
     def _introduce(self, teacher: Net) -> None:
         settings, parts = self.plan.settings, self.plan.run.task.src_val
         # If the student will read the features of whole domains, these are among them.
         method = find_target("method", settings["method"])
         live = changes_images(settings) or not settings["teacher_cache_gb"]
-        reuse: Reuse = "part" if live or issubclass(method, MapKD) else "domain"
+        is_apart = (live or issubclass(method, MapKD)) and not self._teacher_reads_all
+        reuse: Reuse = "part" if is_apart else "domain"
         predictions = predict(teacher, parts, self.device, reuse)
         accuracy = micro_accuracy(predictions, torch.tensor(labels_of(parts)))
         name = teacher.architecture.trunk
@@ -136,6 +142,7 @@ class Execution:
         test = scores(predictions, labels, task.classes, groups)
         if baseline is None:
             return {"test": test, "baseline": test if plan.role == "result" else None}
-        reuse: Reuse = "domain" if frozen and plan.role == "start" else "part"
+        is_cached = frozen if plan.role == "start" else self._teacher_reads_all
+        reuse: Reuse = "domain" if is_cached else "part"
         before = predict(baseline, task.test, self.device, reuse)
         return {"test": test, "baseline": scores(before, labels, task.classes, groups)}

@@ -18,7 +18,7 @@ from shiftlab.runs.folder import RunFolder
 from shiftlab.training.afterwards import ReverseTraining, chosen_afterwards, reverse_scores
 from shiftlab.training.best_model import BestModel, EveryModel, SelectionRule
 from shiftlab.training.checkpointing import LastCheckpoint
-from shiftlab.training.history import History, Row
+from shiftlab.training.history import History, Row, source_accuracies
 from shiftlab.training.progress import StepProgress, TrainClock
 from shiftlab.training.stored_outputs import Keeping, StoredOutputs
 from shiftlab.training.trainer import find_device, make_trainer, quiet_lightning
@@ -63,8 +63,7 @@ def fit(
     collector = OutputCollector(training.task, features or bool(keeping and keeping.features))
     history = History(folder.history, collector, options["log_every_n_steps"])
     afterwards = isinstance(selector, PoolValidator)
-    guide = selector.guide if isinstance(selector, PoolValidator) else selector
-    kept, clock = BestModel(history, guide, training.rule), TrainClock()
+    kept, clock = BestModel(history, selector.steering, training.rule), TrainClock()
     stored = StoredOutputs(collector, keeping) if keeping else None
     every = EveryModel(folder.scratch) if afterwards and training.keep_weights else None
     callbacks = [
@@ -95,6 +94,7 @@ def fit(
         raise ShiftlabError(f"{selector.name} found no eligible checkpoint.")
     if training.keep_weights:
         _save(every.load(best["step"]) if every else best, training, folder)
+    index = [row["step"] for row in history.rows].index(best["step"])
     selection = {
         "validator": selector.name,
         "uses_target_labels": selector.uses_target_labels,
@@ -103,14 +103,13 @@ def fit(
     }
     outcome = {
         "selection": selection,
-        "validation": _accuracies_at(best["step"], history.rows),
+        "validation": source_accuracies(history.rows[index]),
         "oracle": _oracle_pick(history.rows),
         "steps_trained": training.method.current_step,
         "warmup_steps": training.method.warmup_steps,
         "train_seconds": round(clock.seconds, 2),
         "precision": trainer.precision,
     }
-    index = [row["step"] for row in history.rows].index(best["step"])
     return Fitted(outcome, stored.test_predictions(index) if stored else None)
 
 
@@ -119,12 +118,6 @@ def _save(best: dict[str, Any], training: Training, folder: RunFolder) -> None:
     if training.frozen_trunk is not None:
         weights = weights | snapshot(nn.ModuleDict({"trunk": training.frozen_trunk}))
     save_model(folder.model, Architecture.from_dict(best["architecture"]), weights)
-
-
-def _accuracies_at(step: int, rows: list[Row]) -> Row:
-    """On the validation images of each training domain and group."""
-    (row,) = (row for row in rows if row["step"] == step)
-    return {k.removeprefix("accuracy/"): v for k, v in row.items() if k.startswith("accuracy/")}
 
 
 def _oracle_pick(rows: list[Row]) -> dict[str, float] | None:

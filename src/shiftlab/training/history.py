@@ -107,6 +107,11 @@ class History(Callback):
         self.rows = state_dict["rows"]
 
 
+def source_accuracies(row: Row) -> Row:
+    """On the validation images of each training domain and group."""
+    return {k.removeprefix("accuracy/"): v for k, v in row.items() if k.startswith("accuracy/")}
+
+
 def replay(path: Path, logger: Logger | None) -> None:
     """Send a finished training's rows to a logger that was not there to see it."""
     if logger:

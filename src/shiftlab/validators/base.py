@@ -34,6 +34,11 @@ class Validator(Callback):
         return {self.key: self.score(checkpoint)}
 
     @property
+    def steering(self) -> "Validator":
+        """The one that scores while training lasts, for early stopping and a search's sampler."""
+        return self
+
+    @property
     def key(self) -> str:
         return f"validator/{self.name}"
 

@@ -29,6 +29,10 @@ class PoolValidator(Validator):
         super().__init__(name=name)
         self.guide = guide
 
+    @property
+    def steering(self) -> Validator:
+        return self.guide
+
     def helpers(self) -> list[Validator]:
         """Those whose scores it reads. A run that it selects in records them."""
         return [self.guide]

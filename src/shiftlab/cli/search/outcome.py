@@ -20,6 +20,7 @@ from shiftlab.errors import ShiftlabError, UserError
 from shiftlab.runs.folder import Result, RunFolder
 from shiftlab.runs.stored import StoredRun
 from shiftlab.storage import claimed, replacing, write_text
+from shiftlab.training.history import source_accuracies
 
 # These name a task or a place, so they do not carry over to another task.
 NOT_SAVED = (
@@ -73,7 +74,9 @@ def conclude(search: Search, trials: Trials) -> None:
             "selection": winner.run.result["selection"]
             | {"step": winner.step, "score": winner.score},
             "oracle": None,  # A trial's says nothing of the pool; the report does.
-            "validation": _validation(winner),
+            "validation": source_accuracies(
+                winner.run.history.set_index("step").loc[winner.step].to_dict()
+            ),
             "search": {
                 **{key: search.options[key] for key in ("trials", "reruns", "sampler")},
                 **{"methods": names, "diverged": counts["diverged"], "failed": counts["failed"]},
@@ -95,11 +98,6 @@ def _record(search: Search, choice: Choice) -> dict[str, Any]:
         "score": choice.score,
         "params": choice.run.result["trial"]["params"],
     }
-
-
-def _validation(winner: Choice) -> dict[str, float]:
-    row = winner.run.history.set_index("step").filter(regex="^accuracy/").loc[winner.step]
-    return {name.removeprefix("accuracy/"): value for name, value in row.items()}
 
 
 def _with_weights(search: Search, winner: Choice) -> StoredRun:

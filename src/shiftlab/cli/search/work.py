@@ -18,7 +18,7 @@ from shiftlab.runs.stored import StoredRun
 from shiftlab.search.study import Study, Trial
 from shiftlab.storage import claimed
 from shiftlab.validators.base import Validator
-from shiftlab.validators.pool import Pool, PoolValidator
+from shiftlab.validators.pool import Pool
 
 ENDED = "ok", "diverged"
 
@@ -161,9 +161,8 @@ class Trials:
 
     def _value(self, run: StoredRun) -> float:
         """What the sampler learns from. Step 0 is the same in every trial, so it says nothing."""
-        pool, selector = Pool.of([run]), self.selector
-        guide = selector.guide if isinstance(selector, PoolValidator) else selector
-        choice = pool.where(pool.table["step"] > 0).select(guide, self.threshold)
+        pool = Pool.of([run])
+        choice = pool.where(pool.table["step"] > 0).select(self.selector.steering, self.threshold)
         return choice[1] if choice else -math.inf
 
     def _run(
