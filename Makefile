@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-data test-install install lint format
+.PHONY: run test test-data test-install test-versions install lint format
 
 run: .venv/.installed
 	$(BIN)/shiftlab train $(ARGS)
@@ -15,6 +15,9 @@ test-data: install
 
 test-install: install
 	$(BIN)/pytest -m install $(ARGS)
+
+test-versions: install
+	$(BIN)/pytest -m versions $(ARGS)
 
 lint: install
 	$(BIN)/ruff check

@@ -5,12 +5,22 @@ from pathlib import Path
 
 import numpy as np
 from pi_heif import register_heif_opener
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image
 
 register_heif_opener()
 
 # Pillow reports damaged files through all of these.
 UNREADABLE = (OSError, SyntaxError, ValueError, EOFError, Image.DecompressionBombError)
+# By EXIF orientation. ImageOps.exif_transpose rewrites every tag, and fails on a mistyped one.
+TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 Size = int | tuple[int, int]  # a square's side, or height and width
 
 
@@ -21,7 +31,9 @@ def open_image(path: Path) -> Image.Image:
 
 def as_shown(original: Image.Image) -> Image.Image:
     """The picture as a viewer shows it: upright, in 8-bit RGB, on white where it is transparent."""
-    image = ImageOps.exif_transpose(original)
+    original.load()  # which turns a TIFF upright by itself
+    turn = TURNS.get(original.getexif().get(ExifTags.Base.Orientation, 1))
+    image = original if turn is None else original.transpose(turn)
     if image.mode.startswith("I;16") or (image.mode, original.format) == ("I", "PPM"):
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))  # convert() would clip
     if image.mode in ("I", "F"):

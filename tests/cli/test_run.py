@@ -13,6 +13,7 @@ from shiftlab.cli.config import options
 from shiftlab.cli.main import main
 from shiftlab.models.files import load_model
 from shiftlab.preprocessing import open_image
+from shiftlab.validators.source_accuracy import SourceAccuracy
 from tests.helpers import CLASSES, Run, same_tensors, write_mnistm
 
 TRAINED = "pretrain.steps=150", "data.source=amazon"
@@ -181,3 +182,24 @@ def test_home_is_expanded_in_paths_and_in_the_env_file(project):
 
 def test_a_teacher_of_another_size_is_augmented_at_its_own(project):
     assert project.call("method=kd", "teacher=lenet", "pretrain.augment=crop_flip") == 0
+
+
+def test_no_sanity_check_scores_a_part_of_a_split(project, monkeypatch):
+    sizes, score = [], SourceAccuracy.score
+
+    def watched(validator, checkpoint):
+        sizes.append(len(checkpoint.splits["src_val"].logits))
+        return score(validator, checkpoint)
+
+    monkeypatch.setattr(SourceAccuracy, "score", watched)
+    monkeypatch.setattr("shiftlab.cli.assemble.eval_batch_size", lambda *_: 2)
+    assert [row["step"] for row in project.train("method=erm").history] == [2, 4, 6, 8]
+    assert sizes == [12] * 4
+
+
+def test_an_outside_backbone_adapts_and_is_distilled_by_its_name_alone(project):
+    small = "data.image_size=32", "steps=2", "validations=1"
+    name = "model.name=test_efficientnet"
+    project.train("method=dann", name, *small, "pretrain.steps=2", "out=teacher")
+    run = project.train("method=at", name, *small, "teacher.run=teacher")
+    assert run.history[-1]["loss/at"] > 0

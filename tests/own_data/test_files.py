@@ -1,12 +1,13 @@
 """Files as people keep them give the same task as clean ones."""
 
 import shutil
+import struct
 import unicodedata
 from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from shiftlab.data.readers.image_table import Listed
 from shiftlab.data.readers.own import list_images
@@ -153,3 +154,31 @@ def test_a_cell_reads_back_as_its_text(text):
 def test_any_image_comes_out_at_a_rectangular_size(crop_fraction, given):
     preprocessing = Preprocessing([16, 40], crop_fraction)
     assert preprocessing.crop(preprocessing.resize(Image.new("RGB", given))).shape == (16, 40, 3)
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "tiff", "webp"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_every_orientation_is_pillows(tmp_path, suffix, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    GREY.convert("RGB").save(path := tmp_path / f"a.{suffix}", exif=exif)
+    assert np.array_equal(open_image(path), ImageOps.exif_transpose(Image.open(path)))
+
+
+def test_a_mistyped_exif_tag_does_not_spoil_a_turned_photo(tmp_path):
+    orientation, resolution_as_text = (0x0112, 3, 1, b"\x06"), (0x011A, 2, 3, b"72")
+    tags = b"".join(struct.pack("<HHI4s", *tag) for tag in (orientation, resolution_as_text))
+    GREY.save(tmp_path / "a.jpg", exif=b"Exif\0\0II*\0\x08\0\0\0\x02\0" + tags + bytes(4))
+    assert open_image(tmp_path / "a.jpg").size == GREY.size[::-1]
+
+
+def test_what_is_ignored_or_contradictory_is_said(own):
+    Path("set").mkdir()
+    shutil.move("labeled", "set/images")
+    Path("set/annotations").mkdir()
+    Path("set/annotations/a.xml").touch()
+    shutil.copy("set/images/one/1.png", "set/images/two/copy.png")
+    write_rows(Path("t.csv"), [("path", "class"), ("unlabeled/one-1.png", "one")])
+    assert len(own.plan("data.source=set", "data.target=t.csv").run.task.classes) == 3
+    for said in ("1 .xml", "two classes at once: 1", "t.csv: class."):
+        assert said in own.output

@@ -122,9 +122,11 @@ def test_a_mistake_is_named_and_loses_nothing(own, words, cause):
 def test_skipping_is_counted(own):
     save()
     Path("unlabeled/zz.jpg").touch()
+    Path("unlabeled/raw.CR2").touch()
     assert own.shiftlab("predict", "m", "unlabeled", "--out", "p.csv", "--skip-unreadable") == 0
     assert len(read_rows(Path("p.csv"))) == 30
     assert "that were skipped: 1" in own.output
+    assert "1 .cr2" in own.output
 
 
 def test_listing_a_larger_folder_takes_no_more_memory(tmp_path, monkeypatch):

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shiftlab.data.splits import hold_out_units
+from tests.helpers import digit_image
 from tests.own_data.folders import paths_in, write_rows
 
 
@@ -73,3 +74,13 @@ def test_a_few_labeled_target_images_select_and_never_test(own):
     assert (selection["validator"], selection["uses_target_labels"]) == ("val_accuracy", True)
     assert own.shiftlab("evaluate", run.path, "few.csv") == 0
     assert f"macro accuracy {selection['score']:.1%}" in own.output
+
+
+def test_no_image_of_a_group_that_selects_also_tests(own):
+    rows = [(p, p.parent.name, p.stem) for p in Path("tested").glob("*/*")]
+    write_rows(Path("all.csv"), [("path", "label", "group"), *rows])
+    first, second = {path.stem for path in paths_in(own.plan("data.target=all.csv").run.task.test)}
+    digit_image(1, 90).save("another-frame.png")
+    write_rows(Path("few.csv"), [("path", "label", "group"), ("another-frame.png", "one", first)])
+    task = own.plan("data.target=all.csv", "data.val=few.csv").run.task
+    assert {path.stem for path in paths_in(task.test)} == {second}

@@ -5,9 +5,7 @@ import pytest
 import torch
 from PIL import Image
 
-from shiftlab.cli.summary import print_summary
-from shiftlab.runs.folder import RunFolder
-from shiftlab.training.without_labels import Look, estimated_accuracy, without_labels
+from shiftlab.training.without_labels import Look, estimated_accuracy
 from shiftlab.validators.outputs import SplitOutputs
 from tests.helpers import digit_image, files_under
 from tests.own_data.folders import paths_in, read_rows
@@ -117,6 +115,7 @@ def one_class():
         (None, ["data.target=./labeled"], ["other than the target"]),
         (None, ["validator=oracle"], ["needs a labeled target"]),
         (None, ["validator=val_accuracy"], ["data.val"]),
+        (None, ["data=office31"], ["add data=folders"]),
         (None, ["protocol=standard"], ["published datasets"]),
     ],
 )
@@ -148,20 +147,26 @@ def test_the_estimate_is_the_share_as_sure_as_the_source_images_that_are_right()
     assert estimated_accuracy(after, before) == (3 / 4 + 1 / 4) / 2
 
 
-def test_a_collapse_is_flagged_without_labels_and_a_skewed_target_is_not(own):
-    run, task = own.train(), own.plan().run.task
-    source = SplitOutputs(sure_of([0, 1, 2]), labels=torch.arange(3))
-    even, skewed, single = (
-        Look(source, SplitOutputs(sure_of(labels)))
-        for labels in ([0, 1, 2] * 10, [1] * 28 + [0, 2], [1] * 30)
-    )
-    for now, before, warns in (
-        (skewed, even, True),
-        (skewed, skewed, False),
-        (single, single, True),
-    ):
-        print_summary(RunFolder(run.path), run.result | without_labels(task, now, before))
-        assert ("have collapsed" in own.capsys.readouterr().out) == warns
+def test_a_collapse_is_flagged_without_labels_also_in_a_student_that_inherits_it(own):
+    words = "pretrain.steps=100", "method=minent", "validator=last", "steps=40"
+    own.train(*words)
+    assert "have collapsed" not in own.output
+    ruin = "method.label_weight=0", "method.entropy_weight=1", "optimizer.lr=0.1"
+    assert own.train(*words, *ruin, "out=ruined").result["without_labels"]["collapsed"]
+    assert "have collapsed" in own.output
+    own.train("data=folders", "method=target_kd", "teacher.run=ruined", "method.label_weight=0")
+    assert "have collapsed" in own.output
+
+
+def test_a_search_selects_on_a_few_labeled_images_and_its_student_is_marked(own):
+    own.command = "search"
+    best = own.train("method=mcc", "search.trials=2", "data.val=tested", "out=best")
+    assert best.result["selection"]["validator"] == "val_accuracy"
+    own.command = "train"
+    student = own.train("method=target_kd", "teacher.run=best")
+    assert student.result["selection"]["uses_target_labels"]
+    Path("unlabeled").rename("moved")
+    assert "data.target=" in own.refusal("method=target_kd", "teacher.run=best")
 
 
 def test_it_says_when_adaptation_did_not_beat_source_only(own):

@@ -13,6 +13,7 @@ def write_pool(logs, **shared):
     dann = {"truth": [0.5, 0.6, 0.1], "im": [0, 2, 9], "source_accuracy": [1, 0.98, 0.5]}
     mcc = {"truth": [0.5, 0.8, 0.55], "im": [0, math.nan, 1], "source_accuracy": [1, 0.9, 1]}
     dann["logits"], mcc["logits"] = predicting("00", "01", "11"), predicting("00", "01", "01")
+    dann["neighbours"], mcc["neighbours"] = [0, 2, 1], [0, 3, 1]
     write_run(logs / "dann", history=dann, **shared)
     write_run(logs / "mcc", history=mcc, method="mcc", **shared)
 
@@ -34,7 +35,7 @@ def test_gaps_with_and_without_the_threshold(logs):
     }
     summary = report.row("gaps-*", validator="im")
     assert (summary["local at 0.98"], summary["global at 0"]) == ("12.5", "70")
-    assert float(summary["published global at 0.98"]) == pytest.approx(11.9, abs=0.05)
+    assert float(summary["published global at 0.98"]) == pytest.approx(94.7 - 77.4)  # on this task
     assert report.row("gaps", validator="ensv", method="all", threshold="0")["selected"] == "60"
     assert len(report.rows("gaps", validator="default")) == 6
     assert {row["uses_target_labels"] for row in report.rows("gaps", validator="oracle")} == {
@@ -86,3 +87,33 @@ def test_correlations_within_tasks_can_be_perfect_and_across_them_poor(logs):
     found = [float(row[f"{kind} at 0"]) for kind in ("weighted", "within tasks", "across tasks")]
     # Relative to source-only, the accuracies rank 1.5, 5, 6, 1.5, 3, 4.
     assert found == pytest.approx([1, 1, 1 / math.sqrt(17.5 * 17)])
+
+
+def test_scores_under_different_settings_do_not_compete(logs):
+    write_run(logs / "a", history={"im": [0, 1]})
+    write_run(logs / "b", history={"im": [0, 9]}, method="mcc", settings={"validator.scale": 9})
+    report = Report(logs.parent)
+    assert not report.rows("gaps", validator="im")
+    assert "different settings" in report.text("index.html")
+
+
+def test_settings_tuned_on_labels_mark_every_pick_in_their_pool_and_no_other(logs):
+    chosen = {"validator": "im", "uses_target_labels": True, "step": 2}
+    tuned = {"settings": {"tuned_on_target_labels": True}, "selection": chosen}
+    write_run(logs / "a", history={"im": [0, 1]}, **tuned)
+    write_run(logs / "b", history={"im": [0, 1]}, target="photo")
+    marks = {
+        (row["target"], row["uses_target_labels"])
+        for name in ("im", "source_accuracy")
+        for row in Report(logs.parent).rows("gaps", validator=name)
+    }
+    assert marks == {("uci", "True"), ("photo", "False")}
+
+
+def test_consensus_is_not_reported_without_one_of_its_judges(logs):
+    write_pool(logs)
+    history = {"im": [0, 1], "mixval": [0, 1], "logits": predicting("00", "01")}
+    write_run(logs / "other", history=history, target="photo")
+    report = Report(logs.parent)
+    assert {row["target"] for row in report.rows("gaps", validator="consensus")} == {"photo"}
+    assert "builds on mixval" in report.text("index.html")

@@ -70,7 +70,7 @@ def _values(overrides: list[str]) -> dict[str, str | None]:
     """By key. A quoted text is unquoted, and a sweep has no one value."""
     values: dict[str, str | None] = dict.fromkeys(map(key_of, overrides))
     for override in overrides:
-        if key_of(override) in ("teacher.run", "data.val"):
+        if key_of(override) in ("teacher.run", "data", "data.val"):
             with suppress(HydraException):  # It is explained when the config is composed.
                 value = OverridesParser.create().parse_override(override).value()
                 values[key_of(override)] = value if isinstance(value, str) else None

@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 from shiftlab.cli.task_names import is_own
+from shiftlab.errors import UserError
 from shiftlab.runs.folder import RunFolder
 
 
@@ -17,7 +18,7 @@ def implied_by(given: Mapping[str, str | None]) -> dict[str, Any]:
             implied[f"{stage}steps"] = None
     if given.get("data.val"):
         implied["validator"] = "val_accuracy"
-    if (teacher := given.get("teacher.run")) and not given.keys() & {"data", "experiment"}:
+    if (teacher := given.get("teacher.run")) and "experiment" not in given:
         implied |= _data_of(RunFolder(Path(teacher)), given)
     return {key: value for key, value in implied.items() if key not in given}
 
@@ -26,10 +27,18 @@ def _data_of(teacher: RunFolder, given: Mapping[str, str | None]) -> dict[str, A
     if not (teacher.finished_result() and teacher.config.is_file()):
         return {}  # The job says what is wrong with it.
     data = yaml.safe_load(teacher.config.read_bytes())["data"]
+    if "data" in given and not (is_own(data) and given["data"] == data["name"]):
+        return {}  # A published dataset has default domains of its own.
     keys = ["source", "target", "skip_unreadable", "variant"]
     if is_own(data):
         data["source"] = [data["domains"][name]["path"] for name in data["source"]]
         data["target"] = data["domains"][data["target"]]["path"]
+        for key in ("source", "target"):
+            paths = data[key] if key == "source" else [data[key]]
+            if f"data.{key}" not in given and (gone := [p for p in paths if not Path(p).exists()]):
+                raise UserError(
+                    f"The teacher read {gone[0]}, which is gone. Give its new place as data.{key}=."
+                )
         keys += ["image_size", *["target_labeled"] * ("data.target" not in given)]
     else:
         keys += ["root"] * Path(data["root"]).expanduser().is_dir()

@@ -35,6 +35,8 @@ def own_task(
             taught=teacher_run.taught_images() if teacher_run else (),
         )
     except UnknownClassError as error:
+        if error.domain != data["target"]:
+            raise
         raise UserError(f"{error} {NOT_CLASSES}") from error
 
 

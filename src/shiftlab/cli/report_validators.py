@@ -41,12 +41,15 @@ def judges(runs: list["Run"], asked: list[str], config_dir: Path | None) -> list
         for key in run.stored.history.filter(regex="^validator/"):
             name = key.removeprefix("validator/")
             if name not in found or not found[name].uses_labels:
-                selected = name == run.validator and run.uses_labels
+                is_tuned = config.get("tuned_on_target_labels")  # which marks its pool instead
+                selected = name == run.validator and run.uses_labels and not is_tuned
                 uses_labels = selected or _declares_labels(name, nodes.get(name), config_dir)
                 found[name] = Judge(name, uses_labels)
 
-    has_signals = any(key.startswith("signal/") for run in runs for key in run.stored.history)
-    usual = ["ensv", "consensus", *["ems"] * has_signals] if runs else []
+    columns = {key for run in runs for key in run.stored.history}
+    usual = ["ensv"] if runs else []
+    usual += ["consensus"] * ("validator/mixval" in columns)
+    usual += ["ems"] * any(key.startswith("signal/") for key in columns)
     for name in dict.fromkeys([*usual, *asked]):
         node = cache(partial(_compose, name, config_dir))
         uses_labels = find_target("validator", node("reality_check")).uses_target_labels

@@ -83,10 +83,11 @@ def _print_without_labels(result: Result) -> None:
         stdout.print(
             f"It agrees with its teacher on {seen['baseline_agreement']:.1%} of the target."
         )
-    stdout.print(
-        f"Estimate of target accuracy: {seen['estimated_accuracy']:.0%}. Such an estimate can be "
-        "20 points off; to know, label some target images and run shiftlab evaluate."
-    )
+    if not test:
+        stdout.print(
+            f"Estimate of target accuracy: {seen['estimated_accuracy']:.0%}. Such an estimate can "
+            "be 20 points off; to know, label some target images and run shiftlab evaluate."
+        )
 
 
 def _warnings(result: Result) -> Iterator[str]:
@@ -94,7 +95,10 @@ def _warnings(result: Result) -> Iterator[str]:
     if seen["collapsed"]:
         name, own = max(seen["classes"].items(), key=lambda pair: pair[1]["predicted_share"])
         share = own["predicted_share"]
-        yield f"the predictions have collapsed: {share:.0%} of the target's images get '{name}'."
+        yield (
+            f"{share:.0%} of the target's images get '{name}'. Unless the target really is that "
+            "skewed, the predictions have collapsed."
+        )
     if result["family"] == "adaptation" and result["method"] != "source_only":
         if result["selection"]["step"] == 0:
             yield "adaptation did not beat source-only, so this is the source-only model."

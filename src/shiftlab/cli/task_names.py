@@ -4,7 +4,7 @@ import os.path
 from pathlib import Path
 from typing import Any
 
-from shiftlab.errors import UserError, unknown_name
+from shiftlab.errors import UnknownNameError, UserError, unknown_name
 
 
 class NoTaskError(UserError):
@@ -35,7 +35,9 @@ def _name_published(data: dict[str, Any]) -> None:
 
     def proper(name: Any) -> str:
         if str(name).lower() not in names:
-            raise unknown_name(f"{data['name']} domain", name, data["domains"])
+            error = unknown_name(f"{data['name']} domain", name, data["domains"])
+            hint = " For a path of your own, add data=folders." * Path(str(name)).exists()
+            raise UnknownNameError(f"{error}{hint}")
         return names[str(name).lower()]
 
     if data["task"] is not None:

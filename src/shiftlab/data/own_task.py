@@ -40,6 +40,8 @@ def build_own_task(
     validates = _source_masks(sources, split_seed)
     src_train = source_parts([~mask for mask in validates])
     seen = [*taught, *(key for domain in (*sources, val) if domain for key in keys_of(domain))]
+    if val:
+        seen += list(keys_of(target)[np.isin(kin_of(target), kin_of(val)) & (kin_of(target) != "")])
     train, test = _target_rows(target, split_seed, test_on_all, seen)
     _report_overlap(sources, target)
     trained = [(target, train)]
@@ -66,6 +68,11 @@ def keys_of(domain: Domain) -> np.ndarray:
     return domain.images.keys
 
 
+def kin_of(domain: Domain) -> np.ndarray:
+    assert domain.kin is not None
+    return domain.kin
+
+
 def _source_masks(sources: Sequence[Domain], seed: int) -> list[np.ndarray]:
     """Of the rows that validate. The sources split as one, since a group may span them."""
     labels = np.concatenate([source.labels for source in sources])
@@ -89,8 +96,9 @@ def _target_rows(
     is_fresh = ~np.isin(units, units[np.isin(keys_of(target), seen)])
     if not is_fresh.any():
         raise UserError(
-            f"Every image of {target.name} is in the source or data.val, or a teacher learned from "
-            "it, so none is left to test on. For no test, set data.target_labeled=false."
+            f"Every image of {target.name} is in the source or data.val, in one of data.val's "
+            "groups, or known to a teacher, so none is left to test on. For no test, "
+            "set data.target_labeled=false."
         )
     test = rows[is_fresh & (held_out | test_on_all)]
     if not len(test):
@@ -100,7 +108,7 @@ def _target_rows(
 
 def _units(domains: Sequence[Domain]) -> np.ndarray:
     """A number per row, shared by copies of an image and by the images of a group."""
-    keys, kin = np.concatenate([(keys_of(d), d.kin) for d in domains], axis=1)
+    keys, kin = np.concatenate([(keys_of(d), kin_of(d)) for d in domains], axis=1)
     rows = np.arange(len(keys))
     links = [_first_alike(keys), np.where(kin == "", rows, _first_alike(kin))]
     graph = coo_array(
@@ -123,9 +131,8 @@ def _report_overlap(sources: Sequence[Domain], target: Domain) -> None:
                 f"images that are in both {source.name} and {target.name}, and so never test: "
                 f"{len(shared)}. For one, {example}."
             )
-        assert source.kin is not None
-        assert target.kin is not None
-        if is_labeled(target) and (groups := sorted(set(source.kin) & set(target.kin) - {""})):
+        groups = sorted(set(kin_of(source)) & set(kin_of(target)) - {""})
+        if groups and is_labeled(target):
             notice(
                 f"{source.name} and {target.name} both have the groups {some(groups)}. "
                 "If they are the same subjects, the test flatters the model."

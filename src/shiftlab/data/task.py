@@ -24,6 +24,10 @@ UNKNOWN = -1  # the label of a target image that has none
 class UnknownClassError(UserError):
     """A label of the target that no source has."""
 
+    def __init__(self, message: str, domain: str = "") -> None:
+        super().__init__(message)
+        self.domain = domain
+
 
 @dataclass(frozen=True)
 class Part:
@@ -207,7 +211,8 @@ def class_table(sources: Sequence[Domain], targets: Sequence[Domain]) -> np.ndar
         if len(unknown := np.setdiff1d(target.labels, classes)):
             raise UnknownClassError(
                 f"{target.name} has classes that are not in {names}: {some(unknown)}. "
-                "Classes match by name, so rename or remove them."
+                "Classes match by name, so rename or remove them.",
+                target.name,
             )
     for domain in (*sources, *targets):
         if len(missing := np.setdiff1d(classes, domain.labels)):

@@ -55,11 +55,12 @@ class Run:
         self.validator = str(selection.get("validator") or config["validator"]["name"])
         self.uses_labels = bool(selection.get("uses_target_labels", self.validator == "oracle"))
         self.step = selection.get("step")
-        self.test, self.baseline = (_scores(result[key]) for key in ("test", "baseline"))
+        self.test, self.baseline = (in_points(result[key]) for key in ("test", "baseline"))
 
         trial = result.get("trial") or {}
         self.kind, self.number = str(trial.get("kind", "run")), int(trial.get("number") or 0)
         self.params, self.search_hash = set(trial.get("params") or ()), str(trial.get("search"))
+        self.is_partial = False  # a trial of a search that has not ended
         self.settings = describe(decisive(config) | result.get("epochs", {}))
         if teacher := config.get("teacher", {}).get("run"):
             self.settings |= _given_teacher(str(teacher), self.path, decisive)
@@ -114,6 +115,9 @@ def find_runs(folders: Sequence[Path], decisive: Decisive) -> Found:
                 found.runs.append(run)
             else:
                 found.others.append((path, "repeat", f"The same training as {first}."))
+    unfinished = {key for key, (_, each) in found.searches.items() if each["status"] in UNFINISHED}
+    for run in found.runs:
+        run.is_partial = run.search_hash in unfinished
     if not found.runs and not found.others:
         places = ", ".join(map(str, folders))
         raise UserError(f"No run was found under {places}. A run's folder holds a result.json.")
@@ -151,7 +155,7 @@ def _reason(result: Result) -> str:
     return error.splitlines()[-1] if error.startswith("Traceback") else " ".join(error.split())
 
 
-def _scores(record: dict[str, Any] | None) -> Scores:
+def in_points(record: dict[str, Any] | None) -> Scores:
     """In percentage points. Empty where the target has no labels."""
     known = record or {}
     return {name: 100 * float(known[name]) for name in METRICS if known.get(name) is not None}

@@ -30,7 +30,7 @@ def summary(group: Group) -> Table:
     columns = {}
     for scenario in ("local", "global"):
         for threshold in THRESHOLDS:
-            means = by_task(group, scenario, threshold).groupby("validator").mean()
+            means = by_task(group, scenario, threshold).groupby("validator").agg(full_mean)
             columns[f"{scenario} at {threshold}"] = means.mean(axis=1, skipna=False)
     worst = by_task(group, "global", THRESHOLD).droplevel("method").max(axis=1, skipna=False)
     frame = pd.DataFrame(columns | {f"worst global at {THRESHOLD}": worst}).loc[group.validators]
@@ -39,9 +39,13 @@ def summary(group: Group) -> Table:
     if group.follows_paper:
         local, picks = papers.table("local_gaps"), papers.table("global_picks")
         theirs = {f"{PAPER} local at {THRESHOLD}": local.groupby("validator")["mean"].mean()}
-        picks = picks[(picks["data"] == group.data) & (picks["threshold"] == THRESHOLD)]
-        gaps = picks["best"] - picks["selected"]
-        theirs[f"{PAPER} global at {THRESHOLD}"] = gaps.groupby(picks["validator"]).mean()
+        picks = picks[picks["threshold"] == THRESHOLD]
+        theirs[f"{PAPER} global at {THRESHOLD}"] = pd.Series(
+            {
+                name: full_mean([_gap(papers.by_task(own).get(task)) for task in group.tasks])
+                for name, own in picks.groupby("validator")
+            }
+        )
         frame = frame.join(pd.DataFrame(theirs).reindex(frame.index).dropna(how="all", axis=1))
     size = sum(len(contest.pool) for contest in group.contests)
     runs = sum(len(contest.runs) for contest in group.contests)
@@ -49,6 +53,10 @@ def summary(group: Group) -> Table:
     notes = [f"{counts}; checkpoints: {size:,}.", *group.notes]
     frame = frame.rename(index=group.shown).reset_index(names="validator")
     return Table(f"gaps-{group.name}", "Mean gap to the oracle", frame, notes=notes)
+
+
+def _gap(pick: Any) -> float:
+    return math.nan if pick is None else pick["best"] - pick["selected"]
 
 
 def local_gaps(group: Group, threshold: float) -> Table:

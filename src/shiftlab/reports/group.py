@@ -54,8 +54,10 @@ class Group:
 
     @property
     def notes(self) -> list[str]:
-        judges = self.verdicts.judges
-        return [ORACLE_NOTE] * any(judges[name].uses_labels for name in self.validators)
+        notes = [ORACLE_NOTE] * any(map(self._uses_labels, self.validators))
+        if partial := {str(c.task) for c in self.contests if any(r.is_partial for r in c.runs)}:
+            notes.append(f"These pools' searches are unfinished: {', '.join(sorted(partial))}.")
+        return notes
 
     @cached_property
     def default(self) -> str | None:
@@ -64,7 +66,11 @@ class Group:
 
     def shown(self, validator: str) -> str:
         name = f"{DEFAULT} ({validator})" if validator == self.default else validator
-        return marked(name, self.verdicts.judges[validator].uses_labels)
+        return marked(name, self._uses_labels(validator))
+
+    def _uses_labels(self, validator: str) -> bool:
+        is_tuned = any(contest.is_tuned_on_labels for contest in self.contests)
+        return is_tuned or self.verdicts.judges[validator].uses_labels
 
 
 def groups(contests: list[Contest], verdicts: Verdicts) -> list[Group]:

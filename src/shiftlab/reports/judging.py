@@ -12,7 +12,8 @@ import pandas as pd
 
 from shiftlab.console import progress
 from shiftlab.errors import UserError
-from shiftlab.reports.discovery import explained
+from shiftlab.fingerprint.content import digest
+from shiftlab.reports.discovery import Run, explained
 from shiftlab.reports.pools import Contest
 from shiftlab.validators.base import Validator
 from shiftlab.validators.pool import Pool, PoolValidator, missing_outputs
@@ -83,9 +84,7 @@ def judge_all(contests: list[Contest], judges: Sequence[Judge]) -> Verdicts:
 
 
 def default_selector(contest: Contest) -> str:
-    """`neighbours` cannot score runs that had no source-only model, or did not record it."""
-    recorded = contest.pool.table.get("validator/neighbours")
-    return "neighbours" if recorded is not None and recorded.notna().all() else "consensus"
+    return "neighbours" if contest.runs[0].role == "start" else "consensus"
 
 
 def _provider(judge: Judge, contests: list[Contest]) -> Callable[[Contest], Validator]:
@@ -118,6 +117,11 @@ def _judge(
     pool = contest.pool
     if isinstance(validator, PoolValidator) and not _kept(contest):
         return None, [], "the runs kept no outputs"
+    for helper in validator.helpers() if isinstance(validator, PoolValidator) else ():
+        if helper.runs_model and helper.key not in pool.table:
+            return None, [], f"it builds on {helper.name}, which the runs did not record"
+    if len({_settings_of(judge.name, run) for run in contest.runs} - {None}) > 1:
+        return None, [], "the runs gave it different settings, so their scores do not compare"
     scores = pool.scores(validator)
     if not np.isfinite(scores).any():
         if validator.key in pool.table:
@@ -129,6 +133,15 @@ def _judge(
     return scores, list(_picks(validator, scores, contest, judge)), problem
 
 
+def _settings_of(name: str, run: Run) -> str | None:
+    """Those under which the run recorded a validator's scores, if it did."""
+    config = run.stored.config
+    nodes = (config.get("recorded") or {}) | {config["validator"]["name"]: config["validator"]}
+    if f"validator/{name}" not in run.stored.history or not nodes.get(name):
+        return None
+    return digest(nodes[name] | {"source_threshold": None, "name": None})
+
+
 def _picks(
     validator: Validator, scores: np.ndarray, contest: Contest, judge: Judge
 ) -> Iterator[dict[str, Any]]:
@@ -136,7 +149,7 @@ def _picks(
     methods = pool.table["method"]
     shared = vars(contest.task) | {
         "validator": judge.name,
-        "uses_target_labels": judge.uses_labels,
+        "uses_target_labels": judge.uses_labels or contest.is_tuned_on_labels,
         "protocol": run.protocol,
         "model": run.model,
         "setting": contest.setting,

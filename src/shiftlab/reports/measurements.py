@@ -7,11 +7,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from shiftlab.reports.discovery import Found, Run, Scores
+from shiftlab.reports.discovery import Found, Run, Scores, in_points
 from shiftlab.reports.pools import Contest, Truths
-from shiftlab.reports.settings import NEUTRAL, Described, group_of, of_source_only, varying
+from shiftlab.reports.settings import NEUTRAL, Described, group_of, of_source_only, under, varying
 
 NO_SEARCH = "none"
+WINNER = "search"
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ def measure(found: Found, truths: Truths) -> list[Measurement]:
             searched[run.search_hash, run.method].append(run)
     for (search, _), runs in searched.items():
         own += _of_search(runs, found.searches.get(search), truths)
+    own += _winners(found, own)
     return _told_apart([*own, *_source_only_models(found.runs)])
 
 
@@ -93,12 +95,38 @@ def _of_search(
             )
 
     known = [run for run in finished if run in truths]
-    if known and blank.validator != "oracle":
+    if known and blank.validator != "oracle" and not first.is_partial:
         contest = Contest.of(known, truths)
         if contest.truth["accuracy"].notna().any():
             row = contest.pool.table.loc[contest.truth["accuracy"].idxmax()]
             oracle = replace(blank, validator="oracle", uses_labels=True)
             yield _at_step(oracle, known[row["run"]], row["step"], truths)
+
+
+def _winners(found: Found, picks: list[Measurement]) -> list[Measurement]:
+    """The one model that each search of several methods ended with, as the method `search`."""
+    winners = []
+    for search, (folder, result) in found.searches.items():
+        if result["status"] != "ok" or len(methods := result["search"].get("methods", ())) < 2:
+            continue
+        validator, place = result["selection"]["validator"], folder / result["search"]["selected"]
+        own = [m for m in picks if (m.run.search_hash, m.validator) == (search, validator)]
+        for pick in (m for m in own if m.run.path == place):
+            shared = {
+                key: value
+                for key, value in pick.settings.items()
+                if not under(key, "method") and all(m.settings.get(key) == value for m in own)
+            }
+            winners.append(
+                replace(
+                    pick,
+                    method=WINNER,
+                    settings=shared | {"search.methods": "+".join(methods)},
+                    scores=in_points(result["test"]),
+                    source_only_won=result["selection"]["step"] == 0,
+                )
+            )
+    return winners
 
 
 def _at_step(blank: Measurement, run: Run, step: int | None, truths: Truths) -> Measurement:

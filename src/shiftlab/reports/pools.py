@@ -41,6 +41,11 @@ class Contest:
     def task(self) -> Task:
         return self.runs[0].task
 
+    @property
+    def is_tuned_on_labels(self) -> bool:
+        """Whether target labels chose some run's settings, which helps every validator."""
+        return any(run.stored.config.get("tuned_on_target_labels") for run in self.runs)
+
     @cached_property
     def group(self) -> tuple[str, str, str, str]:
         """Contests that share it are summarised together."""

@@ -12,7 +12,7 @@ from shiftlab.validators.accuracy import micro_accuracy
 from shiftlab.validators.atc import ATC
 from shiftlab.validators.outputs import SplitOutputs
 
-COLLAPSED_BELOW = 0.5  # of the entropy that the predicted classes are expected to have
+COLLAPSED_BELOW = 0.5  # of the entropy of the source's class shares
 
 
 class Look(NamedTuple):
@@ -33,12 +33,10 @@ def without_labels(task: Task, own: Look, before: Look) -> dict[str, Any]:
     """`before` is the source-only model or the teacher, or else the model itself."""
     assert own.source.labels is not None
     labeled = torch.tensor(labels_of((*task.src_train, *task.src_val)))
-    source, predicted, earlier = (
+    source, predicted = (
         each.bincount(minlength=len(task.classes)).double() / len(each)
-        for each in (labeled, own.target.predictions, before.target.predictions)
+        for each in (labeled, own.target.predictions)
     )
-    # A skewed target is no collapse if the source, or the earlier model, is as skewed.
-    expected = min(_entropy(source), _entropy(earlier))
     pairs = zip(task.classes, source.tolist(), predicted.tolist(), strict=True)
     return {
         "source_validation": scores(own.source.predictions, own.source.labels, task.classes),
@@ -46,7 +44,7 @@ def without_labels(task: Task, own: Look, before: Look) -> dict[str, Any]:
             "n": len(own.target.logits),
             "estimated_accuracy": estimated_accuracy(own, before),
             "baseline_agreement": micro_accuracy(own.target.predictions, before.target.predictions),
-            "collapsed": _entropy(predicted) <= COLLAPSED_BELOW * expected,
+            "collapsed": _entropy(predicted) <= COLLAPSED_BELOW * _entropy(source),
             "classes": {name: {"source_share": s, "predicted_share": p} for name, s, p in pairs},
         },
     }

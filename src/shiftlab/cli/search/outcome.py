@@ -41,7 +41,7 @@ def begin(search: Search) -> None:
         earlier = folder.finished_result()
         blank = blank_result(search.settings, search.hash) | {"method": "search", "search": {}}
         result: Result = earlier if earlier and not search.settings["force"] else blank
-        result["search"]["methods"] = list(search.methods)
+        result["search"] |= {"methods": list(search.methods), "sampler": search.options["sampler"]}
         folder.write_result(result)
         if search.settings["force"]:
             (folder.path / "study.log").unlink(missing_ok=True)

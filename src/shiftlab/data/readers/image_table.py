@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from shiftlab.console import notice
 from shiftlab.data.domain import UNLABELED
 from shiftlab.data.readers.locate import composed
 from shiftlab.errors import UserError, some
@@ -38,12 +39,14 @@ def read_table(file: Path) -> Iterator[Listed]:
         )
     if twice := [name for name in COLUMNS if header.count(name) > 1]:
         raise UserError(f"{file} has two columns called {twice[0]}. Remove one.")
+    if others := [name for name in header if name and name not in COLUMNS]:
+        notice(f"ignoring these columns of {file}: {some(others)}. Only {some(COLUMNS)} are read.")
     for row in rows:
         path, label, group = (row[header.index(name)] if name in header else "" for name in COLUMNS)
         if not path:
             raise UserError(f"A row of {file} has no path: {some(row)}.")
         place = file.parent / path.replace("\\", "/")
-        yield Listed(place, composed(from_cell(label)), composed(group))
+        yield Listed(place, composed(from_cell(label)).replace("\xa0", " "), composed(group))
 
 
 def _rows(file: Path) -> Iterator[list[str]]:
@@ -59,5 +62,6 @@ def _rows(file: Path) -> Iterator[list[str]]:
         raise UserError(f"{file} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
     except (ValueError, csv.Error) as error:
         raise UserError(
-            f"Cannot read {file} as a CSV ({error}). A cell that holds the separator needs quotes."
+            f"Cannot read {file} as a CSV ({error}). Its first row must name the columns, and a "
+            "cell that holds the separator needs quotes."
         ) from error

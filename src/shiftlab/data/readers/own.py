@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +15,7 @@ from shiftlab.data.readers.locate import composed
 from shiftlab.data.readers.walk import (
     IMAGE_SUFFIXES,
     files_under,
-    images_under,
     is_image,
-    subfolders,
-    visible_entries,
 )
 from shiftlab.errors import UserError, some
 
@@ -42,7 +40,7 @@ def stream_images(path: Path) -> Iterator[Path]:
     """Of a folder, a CSV or one image, without holding them all."""
     _check_exists(path)
     if path.is_dir():
-        return images_under(path)
+        return _images_counting_others(path)
     if path.suffix.lower() in TABLE_SUFFIXES:
         return (listed.path for listed in read_table(path))
     return iter([path])
@@ -76,6 +74,11 @@ def as_domain(name: str, listed: list[Listed], skip_unreadable: bool) -> Domain:
     )
     if not kept:
         raise UserError(f"None of the {len(listed)} images of {name} can be read.")
+    if twice := [(a[3], b[3]) for a, b in pairwise(kept) if a[0] == b[0] and a[1] != b[1]]:
+        notice(
+            f"images of {name} that are in two classes at once: {len(twice)}. "
+            f"For one, {twice[0][0]} is {twice[0][1]}."
+        )
     keys, labels, groups, paths = map(list, zip(*kept, strict=True))
     return Domain(
         name,
@@ -87,21 +90,27 @@ def as_domain(name: str, listed: list[Listed], skip_unreadable: bool) -> Domain:
 
 
 def _list_folder(folder: Path) -> list[Listed]:
-    inner = subfolders(folder)
-    loose = any(is_image(Path(e.name)) and not e.is_dir() for e in visible_entries(folder))
-    if not loose and [each.name.lower() for each in inner] == ["images"]:
-        folder = inner[0]
-    listed, others = [], Counter[str]()
+    places = [path.relative_to(folder).parts for path in _images_counting_others(folder)]
+    is_wrapped = all(len(parts) > 1 and parts[0].lower() == "images" for parts in places)
+    return [
+        Listed(
+            folder.joinpath(*parts),
+            composed(parts[is_wrapped]) if len(parts) > 1 + is_wrapped else UNLABELED,
+        )
+        for parts in places
+    ]
+
+
+def _images_counting_others(folder: Path) -> Iterator[Path]:
+    others = Counter[str]()
     for path in files_under(folder):
         if is_image(path):
-            top, *rest = path.relative_to(folder).parts
-            listed.append(Listed(path, composed(top) if rest else UNLABELED))
+            yield path
         else:
-            others[path.suffix.lower() or path.name] += 1
+            others[path.suffix.lower() or "without a suffix"] += 1
     if others:
         kinds = some(f"{count} {suffix}" for suffix, count in others.most_common())
-        notice(f"ignoring files of {folder} that are not images: {kinds}.")
-    return listed
+        notice(f"ignoring files of {folder} that are not named as images: {kinds}.")
 
 
 def _check_exists(path: Path) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 IMAGE_SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".jp2", ".png", ".bmp", ".gif", ".tif", ".tiff"),
-    *(".webp", ".avif", ".heic", ".heif", ".pbm", ".pgm", ".ppm", ".pnm"),
+    *(".webp", ".avif", ".heic", ".heif", ".pbm", ".pgm", ".ppm", ".pnm", ".mpo", ".tga"),
 )
 CLUTTER = ".", "__MACOSX", "@eaDir"  # what editors and archivers leave behind
 SORTED_AT_ONCE = 4096  # so that a huge folder takes no more memory than a small one
