@@ -12,11 +12,14 @@ from shiftlab.validators.outputs import Checkpoint, Live, SplitOutputs
 from tests.validators.examples import blobs, validator
 
 
-def saying(labels, step=1, features=None, sureness=3.0):
+def saying(labels, step=1, features=None, sureness=3.0, source=(0, 1, 2)):
     live = None if features is None else Live(None, None, lambda rows: features[rows])
-    return Checkpoint(
-        step, {"target_train": SplitOutputs(sureness * torch.eye(3)[labels])}, live=live
-    )
+    source = torch.as_tensor(source)
+    splits = {
+        "target_train": SplitOutputs(sureness * torch.eye(3)[labels]),
+        "src_val": SplitOutputs(torch.eye(3)[source], labels=source),
+    }
+    return Checkpoint(step, splits, live=live)
 
 
 def started(sizes, **settings):
@@ -34,7 +37,9 @@ def test_the_score_of_a_worked_example():
     scorer.score(saying([0, 0, 1, 1], 0, features, sureness=math.log(2)))  # beliefs of 1/2 and 1/4
     agreement = ((2 / 3 - 3 / 4) / (1 / 4) + (0 - 1 / 4) / (3 / 4)) / 3
     belief = (1 / 2 + 1 / 2 + 1 / 4 + 1 / 2) / 4
-    assert scorer.score(saying([0, 0, 0, 1])) == pytest.approx(agreement + belief / 2)
+    kl = 3 / 4 * math.log(3 / 4 / 0.501) + 1 / 4 * math.log(1 / 4 / 0.251)
+    score = scorer.score(saying([0, 0, 0, 1], source=[0, 0, 1, 2]))
+    assert score == pytest.approx(agreement + belief / 4 - kl / 4)
 
 
 @given(st.tuples(st.integers(60, 200), st.integers(10, 40), st.integers(10, 20)))
@@ -46,6 +51,17 @@ def test_the_truth_beats_invented_balance_collapse_swaps_and_sharper_logits(size
     for labels in (even, torch.zeros_like(truth), (truth + 1) % 3, truth.clamp(max=1)):
         assert scorer.score(saying(labels)) < best
     assert scorer.score(saying(truth, sureness=30)) == best
+
+
+def test_a_skewed_source_makes_an_even_spread_worse_still():
+    scorer, truth, _ = started((100, 10, 10))
+    even = torch.arange(120) // 40
+
+    def lead(source):
+        ours, theirs = (scorer.score(saying(each, source=source)) for each in (truth, even))
+        return ours - theirs
+
+    assert lead(source=truth) > lead(source=even) > 0
 
 
 def test_the_neighbours_are_scikit_learns_in_any_blocks(monkeypatch):

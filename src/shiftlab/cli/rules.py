@@ -102,7 +102,7 @@ RULES: list[tuple[str, Test, str]] = [
         lambda value: _is_number(value) and value >= 0,
         """
         teacher_cache_gb method.margin objective.penalty_weight objective.step_size optimizer.lr
-        optimizer.weight_decay validator.weight
+        optimizer.weight_decay validator.belief_weight validator.shares_weight validator.weight
         """,
     ),
     (

@@ -12,37 +12,53 @@ from shiftlab.validators.outputs import Checkpoint
 from shiftlab.validators.rows import sample
 
 BLOCK = 1024
+SMOOTHING = 1e-3  # for a class too rare to be among the source's validation images
 _latest: dict[str, Tensor] = {}  # A search's trials all start from one model.
 
 
 class Neighbours(Validator):
-    """Whether images that the source-only model sees as alike get one label, and one it believes.
+    """Whether images that the source-only model sees as alike get one label, and a likely one.
 
-    mean_c (a_c − π_c) / (1 − π_c) + w mean_i P⁰_i[ŷ_i]. Class c gets the share π_c of the images,
-    and the share a_c of their neighbours. Only labels count, so sharper logits gain nothing, and
-    an even spread of classes gains nothing unless the images cluster that way.
+    mean_c (a_c − π_c) / (1 − π_c) + w_b mean_i P⁰_i[ŷ_i] − w_s KL(π ‖ the source's class shares).
+    Class c gets the share π_c of the images, and the share a_c of their neighbours.
     """
 
-    reads = ("target_train",)
+    reads = ("src_val", "target_train")
     runs_model = True
 
-    def __init__(self, *, name: str, neighbours: int, weight: float, max_rows: int) -> None:
+    def __init__(
+        self,
+        *,
+        name: str,
+        neighbours: int,
+        belief_weight: float,
+        shares_weight: float,
+        max_rows: int,
+    ) -> None:
         super().__init__(name=name)
-        self.neighbours, self.weight, self.max_rows = neighbours, weight, max_rows
+        self.neighbours, self.max_rows = neighbours, max_rows
+        self.belief_weight, self.shares_weight = belief_weight, shares_weight
         self.start: dict[str, Tensor] = {}  # what step 0, the source-only model, gave
 
     @finite_or_nan
     def score(self, checkpoint: Checkpoint) -> float:
-        target = checkpoint.splits["target_train"]
+        target, source_labels = (
+            checkpoint.splits["target_train"],
+            checkpoint.splits["src_val"].labels,
+        )
         rows = sample(len(target.logits), self.max_rows, "neighbours")
         if checkpoint.step == 0 and checkpoint.live:
             nearest = _shared_nearest(checkpoint.live.trunk_features(rows), self.neighbours)
             self.start = {"nearest": nearest, "beliefs": target.at("preds", rows)}
-        if not self.start:
+        if not self.start or source_labels is None:
             return math.nan
-        labels, beliefs = target.predictions[rows], self.start["beliefs"]
-        belief = beliefs.gather(1, labels[:, None]).double().mean().item()
-        return agreement(labels, self.start["nearest"], beliefs.shape[1]) + self.weight * belief
+        labels, classes = target.predictions[rows], target.logits.shape[1]
+        belief = self.start["beliefs"].gather(1, labels[:, None]).double().mean().item()
+        return (
+            agreement(labels, self.start["nearest"], classes)
+            + self.belief_weight * belief
+            - self.shares_weight * shares_divergence(labels, source_labels, classes)
+        )
 
     def state_dict(self) -> dict[str, Any]:
         return self.start
@@ -58,6 +74,13 @@ def agreement(labels: Tensor, nearest: Tensor, classes: int) -> float:
         return 0.0
     alike = mean_by_group((labels[nearest] == labels[:, None]).double().mean(dim=1), labels)
     return ((alike - shares) / (1 - shares)).sum().item() / classes
+
+
+def shares_divergence(labels: Tensor, source_labels: Tensor, classes: int) -> float:
+    ours, theirs = (
+        y.bincount(minlength=classes).double() / len(y) for y in (labels, source_labels)
+    )
+    return torch.xlogy(ours, ours / (theirs + SMOOTHING)).sum().item()
 
 
 def nearest_rows(features: Tensor, count: int) -> Tensor:
