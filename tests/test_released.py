@@ -22,7 +22,8 @@ def test_a_saved_config_trains_as_its_command_does_today(folder):
     assert same_tensors(Run(Path("saved")).weights, Run(Path("today")).weights)
 
 
-def test_a_model_file_of_format_1_loads(tmp_path):
+@pytest.mark.parametrize(("format", "more"), [(1, {}), (2, {"channels": 3})])
+def test_a_model_file_of_an_earlier_format_loads(tmp_path, format, more):
     shapes = {
         **{"trunk.mean": (3, 1, 1), "trunk.std": (3, 1, 1)},
         **{"trunk.backbone.0.weight": (16, 3, 3, 3), "trunk.backbone.0.bias": (16,)},
@@ -34,7 +35,7 @@ def test_a_model_file_of_format_1_loads(tmp_path):
         **{"preprocessing": {"size": 16, "crop_fraction": None}, "second_head": None},
     }
     weights = {name: torch.rand(shape) for name, shape in shapes.items()}
-    header = json.dumps({"format": 1, "architecture": architecture})
+    header = json.dumps({"format": format, "architecture": architecture | more})
     save_file(weights, tmp_path / "model", {"shiftlab": header})
     assert same_tensors(load_model(tmp_path / "model").state_dict(), weights)
 
