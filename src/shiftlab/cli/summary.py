@@ -85,8 +85,9 @@ def _print_without_labels(result: Result) -> None:
         )
     if not test:
         stdout.print(
-            f"Estimate of target accuracy: {seen['estimated_accuracy']:.0%}. Under a strong shift it "
-            "can be 40 points too high; to know, label some target images and run shiftlab evaluate."
+            f"Estimate of target accuracy: {seen['estimated_accuracy']:.0%}. Under a strong shift "
+            "it can be 40 points too high. To know, label some target images and run "
+            "shiftlab evaluate."
         )
 
 
