@@ -32,7 +32,7 @@ def unpack(archive: Path, folder: Path) -> None:
         raise BadDownloadError(f"the archive is damaged or incomplete ({reason})") from error
     top = list(visible_entries(content))
     if len(top) == 1 and top[0].is_dir():
-        top = visible_entries(Path(top[0]))
+        top = list(visible_entries(Path(top[0])))
     folder.mkdir(parents=True, exist_ok=True)
     for entry in top:
         Path(entry).rename(folder / entry.name)
