@@ -81,7 +81,7 @@ def give_state_and_draws(method, case, nets, monkeypatch):
         draws = cycle(draws)
         return lambda *_, **__: next(draws)
 
-    method.on_target_epoch = lambda epochs_done: None  # A case has no target split to label.
+    method._begin_target_epoch = lambda _: None  # A case has no target split to label.
     match case["algorithm"]:
         case "atdoc" | "atdoc_dann":
             method.bank.features, method.bank.predictions = given["bank_f"], given["bank_p"]

@@ -11,7 +11,7 @@ import pytest
 import wandb
 from safetensors.numpy import load_file
 
-from shiftlab.cli import plan
+from shiftlab.cli import domains
 from shiftlab.cli.execute import Execution
 from shiftlab.methods.base import Method
 from shiftlab.storage import claimed
@@ -51,7 +51,9 @@ def test_it_ends_with_the_best_checkpoints_model_and_settings_that_train_applies
     assert "did not repeat" not in project.output
 
     project.command = "train"
-    again = project.train("--settings", str(search.path), "validator.source_threshold=0")
+    again = project.train(
+        "--settings", str(search.path), "validator=im", "validator.source_threshold=0"
+    )
     assert again.model_bytes == search.model_bytes
     other = project.train(
         "--settings", str(search.path / "best/bnm.yaml"), "data.target=dslr"
@@ -183,13 +185,13 @@ def test_a_given_setting_is_not_searched_nor_a_frozen_trunks_layer(project):
 
 def test_scrambled_target_labels_change_no_trial_and_no_choice(project, monkeypatch):
     words = "method=mcc", "search.sampler=tpe", "pretrain.steps=80"
-    first, build = project.train(*words), plan.build_task
+    first, build = project.train(*words), domains.build_task
 
     def scrambled(*arguments, **keywords):
         task, labels = build(*arguments, **keywords)
         return task, replace(labels, train=np.roll(labels.train, 8), test=np.roll(labels.test, 2))
 
-    monkeypatch.setattr(plan, "build_task", scrambled)
+    monkeypatch.setattr(domains, "build_task", scrambled)
     second = project.train(*words)
     oracles = [runs_in(search)["mcc/000"].result["oracle"] for search in (first, second)]
     assert oracles[0] != oracles[1]
@@ -239,7 +241,10 @@ def test_each_task_gets_a_search(project):
         ("method=mcc +search.mine.method.tau={low:0,high:1}", "method.tau"),
         ("method=mcc_dann search.start_from=nowhere", "not a finished search"),
         ("method=mcc search.layer.model.feature_layer.choices=[5]", "0, 6 or 8"),
-        ("method=mcc +validator@validator.judges.o=oracle", "without target labels"),
+        (
+            "method=mcc validator=consensus +validator@validator.judges.o=oracle",
+            "without target labels",
+        ),
         ("method=mcc out=data", "is not a search folder"),
     ],
 )

@@ -47,7 +47,8 @@ def _check_use_of_target(settings: Settings) -> None:
     if validator == "teacher_agreement" and not distils:
         raise UserError("validator=teacher_agreement is for method=target_kd.")
     is_replay = validator == "at_step"  # of a search's winner
-    if not is_replay and (validator == "val_accuracy") != bool(settings["data"].get("val")):
+    reads_val = validator == "val_accuracy" or bool(settings["recorded"].get("val_accuracy"))
+    if not is_replay and reads_val != bool(settings["data"].get("val")):
         raise UserError("data.val and validator=val_accuracy go together. Give both, or neither.")
 
 

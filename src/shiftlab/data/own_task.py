@@ -23,7 +23,7 @@ def build_own_task(
     test_on_all: bool,
     taught: Collection[str],
 ) -> tuple[Task, TargetLabels]:
-    """`val` trains without its labels, as the second part of target_train.
+    """`val` trains without its labels, as the last part of target_train.
 
     `taught` are the keys of the images that a teacher learned from.
     """
@@ -46,7 +46,8 @@ def build_own_task(
     _report_overlap(sources, target)
     trained = [(target, train)]
     if val:
-        trained = [(target, train[~np.isin(keys_of(target)[train], keys_of(val))])]
+        train = train[~np.isin(keys_of(target)[train], keys_of(val))]
+        trained = [(target, train)] if len(train) else []
         trained.append((val, np.arange(len(val.images))))
     task = Task(
         classes=tuple(classes.tolist()),

@@ -22,9 +22,9 @@ class ValAccuracy(Validator):
     @finite_or_nan
     def score(self, checkpoint: Checkpoint) -> float:
         target = checkpoint.splits["target_train"]
-        if target.domains is None or not target.domains.any():
+        if target.domains is None:
             return math.nan
-        rows = target.domains == 1  # data.val follows the target's own images
+        rows = target.domains == target.domains[-1]  # data.val follows the target's own images
         p, labels = target.at("preds", rows), self.target_labels[rows]
         sureness = mean_by_group(p.gather(1, labels[:, None])[:, 0], labels).mean().item()
         return macro_accuracy(p.argmax(dim=1), labels) + TIE_BREAK * sureness
