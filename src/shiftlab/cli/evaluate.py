@@ -14,7 +14,7 @@ def main(words: list[str]) -> int:
     parser.add_argument("--out", type=path, metavar="FILE", help="also write the figures as JSON")
     arguments = parser.parse_args(words)
     if arguments.out:
-        check_output(arguments.out, (".json",), arguments.run)
+        check_output(arguments.out, ".json", arguments.run)
     with reading_images(arguments) as (model, skip):
         scores = model.evaluate(arguments.labeled, skip)
 

@@ -17,7 +17,7 @@ def main(words: list[str]) -> int:
     is_pt2 = arguments.out and arguments.out.suffix.lower() == SUFFIXES["torch"]
     format = arguments.format or ("torch" if is_pt2 else "onnx")
     out = arguments.out or Path(f"model{SUFFIXES[format]}")
-    check_output(out, (SUFFIXES[format],), arguments.run)
+    check_output(out, SUFFIXES[format], arguments.run)
 
     exported = shiftlab.load(arguments.run).export(out, format)
     stdout.print(

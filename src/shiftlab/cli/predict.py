@@ -27,7 +27,7 @@ def main(words: list[str]) -> int:
     if missing := [each for each in arguments.images if not each.exists()]:
         raise UserError(f"{missing[0]} does not exist.")
     if arguments.out:
-        check_output(arguments.out, (".csv",), arguments.run, *arguments.images)
+        check_output(arguments.out, ".csv", arguments.run, *arguments.images)
 
     with (
         reading_images(arguments) as (model, skip),

@@ -60,14 +60,12 @@ def reading_images(arguments: argparse.Namespace) -> Iterator[tuple["Classifier"
         notice(f"unreadable images that were skipped: {skipped}.")
 
 
-def check_output(out: Path, suffixes: tuple[str, ...], run: Path, *inputs: Path) -> None:
+def check_output(out: Path, suffix: str, run: Path, *inputs: Path) -> None:
     """An earlier output may be replaced, and nothing else."""
     if out.is_dir():
-        raise UserError(
-            f"--out {out} is a folder. Name a file, such as {out / f'out{suffixes[0]}'}."
-        )
-    if out.is_file() and out.suffix.lower() not in suffixes:
-        raise UserError(f"--out {out} exists, and is no {suffixes[0]} file. Choose another name.")
+        raise UserError(f"--out {out} is a folder. Name a file, such as {out / f'out{suffix}'}.")
+    if out.is_file() and out.suffix.lower() != suffix:
+        raise UserError(f"--out {out} exists, and is no {suffix} file. Choose another name.")
     folder = RunFolder(model_file(run).parent)
     kept = folder.history, folder.images, folder.result, *inputs
     if out.exists() and any(each.exists() and out.samefile(each) for each in kept):

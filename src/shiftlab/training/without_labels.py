@@ -8,7 +8,7 @@ from torch import Tensor
 from shiftlab.data.task import Task, labels_of
 from shiftlab.models.net import Net
 from shiftlab.training.scoring import Reuse, logits_of, scores
-from shiftlab.validators.accuracy import micro_accuracy
+from shiftlab.validators.accuracy import class_shares, micro_accuracy
 from shiftlab.validators.atc import ATC
 from shiftlab.validators.outputs import SplitOutputs
 
@@ -33,10 +33,8 @@ def without_labels(task: Task, own: Look, before: Look) -> dict[str, Any]:
     """`before` is the source-only model or the teacher, or else the model itself."""
     assert own.source.labels is not None
     labeled = torch.tensor(labels_of((*task.src_train, *task.src_val)))
-    source, predicted = (
-        each.bincount(minlength=len(task.classes)).double() / len(each)
-        for each in (labeled, own.target.predictions)
-    )
+    source = class_shares(labeled, len(task.classes))
+    predicted = class_shares(own.target.predictions, len(task.classes))
     pairs = zip(task.classes, source.tolist(), predicted.tolist(), strict=True)
     return {
         "source_validation": scores(own.source.predictions, own.source.labels, task.classes),

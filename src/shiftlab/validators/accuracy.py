@@ -26,3 +26,7 @@ def accuracy_by_group(predictions: Tensor, labels: Tensor, groups: Tensor) -> Te
 def mean_by_group(values: Tensor, groups: Tensor) -> Tensor:
     sizes = groups.bincount()
     return (groups.bincount(values.double()) / sizes)[sizes > 0]
+
+
+def class_shares(labels: Tensor, classes: int) -> Tensor:
+    return labels.bincount(minlength=classes).double() / len(labels)

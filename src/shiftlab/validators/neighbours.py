@@ -6,7 +6,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from shiftlab.fingerprint.content import digest
-from shiftlab.validators.accuracy import mean_by_group
+from shiftlab.validators.accuracy import class_shares, mean_by_group
 from shiftlab.validators.base import Validator, finite_or_nan
 from shiftlab.validators.outputs import Checkpoint
 from shiftlab.validators.rows import sample
@@ -77,9 +77,7 @@ def agreement(labels: Tensor, nearest: Tensor, classes: int) -> float:
 
 
 def shares_divergence(labels: Tensor, source_labels: Tensor, classes: int) -> float:
-    ours, theirs = (
-        y.bincount(minlength=classes).double() / len(y) for y in (labels, source_labels)
-    )
+    ours, theirs = class_shares(labels, classes), class_shares(source_labels, classes)
     return torch.xlogy(ours, ours / (theirs + SMOOTHING)).sum().item()
 
 

@@ -32,7 +32,7 @@ def list_images(path: Path) -> list[Listed]:
     else:
         raise UserError(f"{path} is neither a folder nor a CSV file.")
     if not listed:
-        raise no_images(path)
+        raise UserError(f"Found no images in {path}. These count: {' '.join(IMAGE_SUFFIXES)}.")
     return listed
 
 
@@ -44,10 +44,6 @@ def stream_images(path: Path) -> Iterator[Path]:
     if path.suffix.lower() in TABLE_SUFFIXES:
         return (listed.path for listed in read_table(path))
     return iter([path])
-
-
-def no_images(path: Path) -> UserError:
-    return UserError(f"Found no images in {path}. These count: {' '.join(IMAGE_SUFFIXES)}.")
 
 
 def labeled_only(listed: list[Listed], path: Path) -> list[Listed]:
