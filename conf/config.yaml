@@ -40,6 +40,7 @@ data: # A recipe may set these.
   task: null # such as amazon-to-webcam, in place of source and target; `all` sweeps every task
   default_source: []
   held_out: [] # the targets that data.task=all distils for; by default every domain
+  cache_images: true # false decodes an image whenever it is drawn, and needs no disk
   channels: 3 # Nets read this many of red, green and blue.
   crop_fraction: null # null stretches to image_size; 0.875 crops 224 from a shorter side of 256
 

@@ -36,6 +36,7 @@ help:
       trainer=     ${options:trainer}
       logger=      ${options:logger}
       experiment=  ${options:experiment}
+      hydra/launcher= joblib or slurm, to run a sweep's jobs side by side
 
     Common settings:
       data.source data.target data.task=all data.root data.image_size data.batch_size

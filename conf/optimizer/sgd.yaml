@@ -3,3 +3,4 @@ lr: ${times:${..default_lr.sgd},${..lr_scale}} # the recipe's, scaled by the met
 momentum: 0.9
 nesterov: true
 weight_decay: 5e-4
+fused: true

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
@@ -12,6 +13,7 @@ SECONDS_BETWEEN_PLAIN_LINES = 20
 # Paths and class names are the user's text: never markup, and never broken across lines.
 stdout = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 stderr = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
+_notices_muted = ContextVar("notices muted", default=False)
 
 
 def say(message: str) -> None:
@@ -19,7 +21,18 @@ def say(message: str) -> None:
 
 
 def notice(message: str) -> None:
-    stderr.print(f"Note: {message}", style="yellow")
+    if not _notices_muted.get():
+        stderr.print(f"Note: {message}", style="yellow")
+
+
+@contextmanager
+def without_notices() -> Iterator[None]:
+    """For work that is done again, and has given them before."""
+    before = _notices_muted.set(True)
+    try:
+        yield
+    finally:
+        _notices_muted.reset(before)
 
 
 def complain(message: str) -> None:

@@ -1,29 +1,40 @@
 """Files that are either whole or absent, and the cache that is made of them."""
 
+import errno
 import os
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
+from rich.filesize import decimal
 
 from shiftlab.console import say
+from shiftlab.errors import UserError
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a sibling to write; it takes the place of `path` once it is complete and on disk.
 
-    The caller holds a lock, so one name serves, and a killed writer's remains are reused.
+    The caller holds a lock, so one name serves, and a killed writer's remains are removed.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".partial-{path.name}")
+    partial.unlink(missing_ok=True)
     try:
         yield partial
         with partial.open("r+b") as file:
             os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise UserError(
+                f"The disk is full, so {path} was not written. Make room, and repeat the command."
+            ) from error
+        raise
     finally:
         partial.unlink(missing_ok=True)
 
@@ -63,6 +74,16 @@ def claimed(path: Path, wait: bool = False) -> Iterator[bool]:
 
 def cache_root() -> Path:
     return Path(os.environ.get("SHIFTLAB_CACHE") or user_cache_path("shiftlab")).expanduser()
+
+
+def require_room(size: float, what: str, or_else: str = "") -> None:
+    """Before the cache takes `size` more bytes."""
+    cache_root().mkdir(parents=True, exist_ok=True)
+    if size > (free := shutil.disk_usage(cache_root()).free):
+        raise UserError(
+            f"{what} need about {decimal(round(size))} in {cache_root()}, which has "
+            f"{decimal(free)} free. Make room, or point SHIFTLAB_CACHE at a larger disk{or_else}."
+        )
 
 
 def cached_file(name: str, write: Callable[[Path], object]) -> Path:

@@ -6,10 +6,11 @@ import torch
 from PIL import Image
 from torchvision.transforms import v2
 
+from shiftlab.data.augmentations import crop_flip
 from shiftlab.data.batches import Split
 from shiftlab.data.domain import ImageArray, ImageFiles
 from shiftlab.data.features import Features
-from shiftlab.data.pixels import Pixels
+from shiftlab.data.pixels import CachedPixels
 from shiftlab.data.task import Part
 from shiftlab.models.tap import Tap
 from shiftlab.preprocessing import Preprocessing, open_image
@@ -43,14 +44,14 @@ def test_pixels_equal_torchvisions_resize_and_centre_crop(tmp_path):
         transform = v2.Compose([*steps, v2.PILToTensor()])
         expected = torch.stack([transform(Image.open(paths[row])) for row in ROWS])
         assert torch.equal(
-            Pixels(ImageFiles(paths), Preprocessing(14, fraction)).take(ROWS), expected
+            CachedPixels(ImageFiles(paths), Preprocessing(14, fraction)).take(ROWS), expected
         )
 
 
 def test_images_are_decoded_once_per_size():
     images = noise()
     for size in (16, 16, 8):
-        Pixels(images, Preprocessing(size)).take(ROWS)
+        CachedPixels(images, Preprocessing(size)).take(ROWS)
     assert images.opened == 6
 
 
@@ -72,7 +73,7 @@ def test_every_way_of_saving_a_picture_gives_the_same_pixels(tmp_path):
 
 
 def test_features_equal_the_trunks_and_are_computed_once_per_weights():
-    net, pixels, calls = small_net("small_bn"), Pixels(noise(), Preprocessing(16)), []
+    net, pixels, calls = small_net("small_bn"), CachedPixels(noise(), Preprocessing(16)), []
     expected = net.eval().trunk(pixels.take(ROWS) / 255)
     net.train().trunk.register_forward_hook(lambda module, x, y: calls.append(len(y)))
     for _ in range(2):
@@ -85,7 +86,7 @@ def test_features_equal_the_trunks_and_are_computed_once_per_weights():
 
 
 def test_workers_are_sent_a_path_and_not_the_contents():
-    pixels = Pixels(noise(50), Preprocessing(16))
+    pixels = CachedPixels(noise(50), Preprocessing(16))
     for inputs in (pixels, Features(Tap(small_net()), pixels, CPU)):
         expected, sent = inputs.take(ROWS), pickle.dumps(inputs)
         assert len(sent) < 2000
@@ -95,7 +96,7 @@ def test_workers_are_sent_a_path_and_not_the_contents():
 def test_a_batch_from_several_domains_keeps_its_order():
     a, b = noise(seed=1), noise(seed=2)
     parts = [Part("a", a, np.array([0, 2])), Part("b", b, np.array([1, 2]))]
-    split = Split(parts, lambda part: Pixels(part.images, Preprocessing(16)))
+    split = Split(parts, lambda part: CachedPixels(part.images, Preprocessing(16)))
     expected = np.stack([b.pixels[2], a.pixels[0], b.pixels[1], b.pixels[2], a.pixels[2]])
     assert np.array_equal(split.take(np.array([3, 0, 2, 3, 1])).permute(0, 2, 3, 1), expected)
 
@@ -108,3 +109,15 @@ def test_a_failed_write_leaves_nothing_that_reads_as_complete():
     with pytest.raises(OSError, match="disk full"):
         cached_file("entry", fail)
     assert cached_file("entry", lambda path: path.write_text("whole")).read_text() == "whole"
+
+
+def test_flipping_on_the_device_gives_torchvisions_crop_and_flip():
+    parts = [Part(name, noise(5, seed), np.arange(5)) for seed, name in enumerate("ab")]
+    split = Split(parts, lambda part: CachedPixels(part.images, Preprocessing(12, 0.75)))
+    ids = np.array([7, 0, 9, 3, 3, 5, 1, 8])
+    torch.manual_seed(0)
+    expected = split.take(ids, v2.Compose([v2.RandomCrop(12), v2.RandomHorizontalFlip()]))
+    torch.manual_seed(0)
+    drawn = split.draw(ids, crop_flip(12))
+    assert 0 < drawn.flips.sum() < len(ids)
+    assert torch.equal(drawn.flipped(), expected)

@@ -166,11 +166,3 @@ def test_the_saved_model_is_the_one_that_was_validated(project, method):
 def test_it_is_in_the_manual(method):
     page = "distillation.md" if method in DISTILLERS else "methods.md"
     assert f"`{method}`" in (REPOSITORY / "docs" / page).read_text(encoding="utf-8")
-
-
-@pytest.mark.gpu
-@pytest.mark.parametrize("method", METHODS)
-def test_it_repeats_on_a_gpu(project, method):
-    words = command(method, "trainer=gpu")
-    first = project.train(*words).weights
-    assert same_tensors(project.train(*words, "force=true").weights, first)

@@ -11,7 +11,6 @@ import torch
 from shiftlab.methods.base import Method
 from shiftlab.runs.folder import RunFolder
 from shiftlab.runs.stored import StoredRun
-from shiftlab.validators import outputs
 from shiftlab.validators.mixval import MixVal
 from shiftlab.validators.pool import Pool
 from tests.helpers import same_tensors, write_office
@@ -55,7 +54,7 @@ def test_recording_all_changes_no_weight_and_takes_one_pass_a_split(project, lar
 
 
 def test_kept_outputs_score_as_recorded(project, larger, monkeypatch):
-    monkeypatch.setattr(outputs, "IN_MEMORY_BYTES", 0)
+    monkeypatch.setattr("shiftlab.validators.matrix.IN_MEMORY_BYTES", 0)
     with patch.object(np, "memmap", wraps=np.memmap) as mapped:
         run = project.train("method=mcd", *larger, *ALL, "outputs.features=true")
     assert any(call.kwargs.get("shape") == (48, 128) for call in mapped.call_args_list)

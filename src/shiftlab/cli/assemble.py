@@ -1,7 +1,6 @@
 """From a stage's settings to the objects that train it."""
 
 from copy import deepcopy
-from functools import partial
 from typing import Any
 
 import torch
@@ -9,7 +8,7 @@ import torch
 from shiftlab.cli.augment import build_augment, build_mix, build_style
 from shiftlab.cli.instantiate import factory, find_target
 from shiftlab.cli.plan import Stage
-from shiftlab.cli.settings import Settings, changes_images
+from shiftlab.cli.settings import Settings, changes_images, process_count
 from shiftlab.cli.validators import build_validators
 from shiftlab.data.batches import Balance, EvalBatches, Requests, Split
 from shiftlab.data.datamodule import ShiftDataModule, validation_steps
@@ -129,7 +128,9 @@ def build_method(stage: Stage, net: Net, teacher: Net | None) -> Method:
     given = _shared(settings) | ({"teacher": Teacher(teacher)} if teacher else {})
     if issubclass(kind, AdaptationModule):
         size = count_rows(stage.task.target_train)
-        epoch_steps = steps_per_epoch(size, settings["data"]["batch_size"])
+        epoch_steps = steps_per_epoch(
+            size, process_count(settings) * settings["data"]["batch_size"]
+        )
         given |= {"target_size": size, "epoch_steps": epoch_steps}
     if issubclass(kind, ERM):
         objective = factory("objective", settings["objective"], without=("name",))
@@ -161,8 +162,7 @@ def _requests(method: Method) -> Requests | None:
     if not isinstance(method, AdaptationModule):
         return Requests() if isinstance(method, TargetKD) else None
     steers = hasattr(method, "target_weights")
-    weights = partial(method.get_buffer, "target_weights") if steers else None
-    return Requests(method.views, weights)
+    return Requests(method.views, method.target_weights_on_host if steers else None)
 
 
 def _training_set(stage: Stage) -> TrainingSet:

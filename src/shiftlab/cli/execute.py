@@ -14,13 +14,15 @@ from shiftlab.cli.pretrained import pretrained_net, train_as_run
 from shiftlab.cli.prune import pruned_run
 from shiftlab.cli.rehearsal import rehearse
 from shiftlab.cli.reverse import reverse_score
+from shiftlab.cli.settings import process_count
+from shiftlab.errors import UserError
 from shiftlab.fingerprint.code import confirm_imported_code
 from shiftlab.models.files import load_model
 from shiftlab.models.net import Net
 from shiftlab.runs.environment import environment
 from shiftlab.tracking.base import TrackedRun, Tracker
 from shiftlab.training.fit import Fitted, fit
-from shiftlab.training.trainer import find_device
+from shiftlab.training.trainer import find_devices
 
 
 class Execution:
@@ -28,7 +30,13 @@ class Execution:
 
     def __init__(self, plan: Plan, rehearsed: bool = False) -> None:
         self.plan = plan
-        self.device = find_device(plan.settings["trainer"])
+        devices = find_devices(plan.settings["trainer"])
+        if len(devices) != process_count(plan.settings):
+            raise UserError(
+                f"trainer.devices finds {len(devices)} devices. Their number decides the result, "
+                f"so state it: trainer.devices={len(devices)}."
+            )
+        self.device = devices[0]
         self.environment = environment(self.device)
         self.tracker: Tracker = factory("logger", plan.settings["logger"])()
         self.given_teacher = load_model(plan.teacher_run.folder.model) if plan.teacher_run else None

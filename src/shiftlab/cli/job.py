@@ -3,15 +3,16 @@
 import time
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 from omegaconf import OmegaConf
 
+from shiftlab.cli.launchers import was_requeued
 from shiftlab.cli.plan import Plan, earlier_result, make_plan, run_folder, run_name
 from shiftlab.cli.record import blank_result, data_record
 from shiftlab.cli.settings import Settings, adapts, decisive, flatten
-from shiftlab.console import say
+from shiftlab.console import say, without_notices
 from shiftlab.data.domain import Domain
 from shiftlab.errors import DivergedError, ShiftlabError
 from shiftlab.fingerprint.content import digest
@@ -32,8 +33,11 @@ def run_job(
     trial: dict[str, Any] | None = None,
 ) -> tuple[RunFolder, Result]:
     """A search gives the domains that it has read, and says what the run is to it."""
-    with _refusal_recorded(settings, sweep, trial):
+    as_planned = without_notices() if domains else nullcontext()
+    with _refusal_recorded(settings, sweep, trial), as_planned:
         plan = make_plan(settings, domains)
+    if was_requeued(plan.folder):
+        plan.settings["force"] = False
     if result := _settled(plan):
         return plan.folder, result
 

@@ -27,6 +27,7 @@ RERUN_KEYS = (
         "data.split_seed",
         "data.root",
         "data.workers",
+        "data.cache_images",
         "teacher.run",
     ),
     *("logger.", "trainer.", "hydra"),

@@ -79,6 +79,8 @@ def make_plan(settings: Settings, read: dict[str, Domain] | None = None) -> Plan
         task, labels = own_task(settings, domains, teacher_run)
     else:
         task, labels = published_task(settings, domains, teacher_run)
+    if not data["cache_images"]:
+        task = task.uncached()
 
     epochs = count_epochs(settings, task)
     source, earlier, start = task.without_target(), None, None

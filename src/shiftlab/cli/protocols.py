@@ -1,6 +1,6 @@
 """What a protocol's settings mean for the data: how it is split, and how long an epoch is."""
 
-from shiftlab.cli.settings import Settings, adapts, reads_source
+from shiftlab.cli.settings import Settings, adapts, process_count, reads_source
 from shiftlab.cli.teacher_run import TeacherRun
 from shiftlab.data.sampling import steps_per_epoch
 from shiftlab.data.task import Part, Splitting, Task, count_rows
@@ -34,6 +34,7 @@ def count_epochs(settings: Settings, task: Task) -> dict[str, int]:
             budget["steps"] = epochs * steps_per_epoch(count_rows(parts), batch_size)
 
     per_step = len(task.src_train) if settings["family"] == "distillation" else 1
+    per_step *= process_count(settings)
     if "steps" in settings["pretrain"]:
         count(
             "pretrain.epochs",

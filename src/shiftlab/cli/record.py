@@ -6,6 +6,7 @@ from typing import Any
 from shiftlab.cli.plan import Plan
 from shiftlab.cli.settings import Settings, adapts
 from shiftlab.cli.task_names import is_own
+from shiftlab.data.task import SPLITS
 from shiftlab.runs.folder import Result
 
 
@@ -42,7 +43,7 @@ def data_record(plan: Plan) -> Result:
         name: {"images": len(domain.images), "skipped": domain.skipped}
         for name, domain in plan.domains.items()
     }
-    for split in ("src_train", "src_val", "target_train", "test"):
+    for split in SPLITS:
         for part in getattr(task, split):
             domains[part.domain][split] = len(part.rows)
 

@@ -14,7 +14,7 @@ from shiftlab.cli.instantiate import factory
 from shiftlab.cli.plan import Plan, Stage
 from shiftlab.cli.validators import build_validators
 from shiftlab.console import notice
-from shiftlab.data.pixels import Augment, Pixels
+from shiftlab.data.pixels import Augment, prepare_pixels
 from shiftlab.errors import UserError
 from shiftlab.models.net import Net
 from shiftlab.models.trunks import check_trunk
@@ -34,8 +34,8 @@ def rehearse(plan: Plan, teacher: Net | None) -> None:
     for model in (stage.settings["model"] for stage in from_scratch if stage):
         if model["frozen"] and not model["pretrained"]:
             notice(f"the trunk {model['name']} is frozen at random weights.")
-    for domain in plan.domains.values():
-        Pixels(domain.images, preprocessing(plan.settings))
+    images = [domain.images for domain in plan.domains.values()]
+    prepare_pixels(images, preprocessing(plan.settings), plan.settings["data"]["cache_images"])
 
 
 def _rehearse_stage(stage: Stage, teacher: Net | None) -> Net:

@@ -53,7 +53,7 @@ def _is_text(value: Any) -> bool:
 # Lightning's other options would cut training short, or change what a step is.
 TRAINER_KEYS = [
     *("accelerator", "devices", "precision", "deterministic", "benchmark"),
-    *("log_every_n_steps", "profiler", "detect_anomaly"),
+    *("compile", "log_every_n_steps", "profiler", "detect_anomaly"),
 ]
 
 AUGMENT_KEYS = "transform", "mix", "style", "unless_frozen", "needs_rgb", "needs_domains"
@@ -158,7 +158,7 @@ RULES: list[tuple[str, Test, str]] = [
         lambda value: type(value) is bool,
         """
         balance_target force frozen keep_weights source_only_may_win tuned_on_target_labels
-        data.official_splits data.target_labeled
+        data.cache_images data.official_splits data.target_labeled trainer.compile
         data.skip_unreadable model.frozen model.pretrained outputs.features search.try_defaults
         """,
     ),
@@ -178,6 +178,11 @@ RULES: list[tuple[str, Test, str]] = [
         "held_out, whole_target or transductive",
         _one_of("held_out", "whole_target", "transductive"),
         "protocol.splits",
+    ),
+    (
+        "a number of devices, or a list of GPUs such as [0,2]",
+        lambda value: value in ("auto", -1) or _is_count(value) or _is_list(value, _is_whole),
+        "trainer.devices",
     ),
     ("a name or a path", _is_text, "log_dir data.root model.classifier model.name"),
     ("a path", _or_null(_is_text), "out data.val model.run search.start_from validator.fit_on"),

@@ -15,6 +15,7 @@ Settings = dict[str, Any]
 INCIDENTAL = (
     *("out", "log_dir", "force", "logger", "search", "trainer.log_every_n_steps"),
     *("data.root", "data.reader.root", "data.reader.split_seed", "data.workers", "teacher.run"),
+    "data.cache_images",
     # These only supply other settings' values.
     *(
         "data.domains",
@@ -111,6 +112,14 @@ def reads_source(settings: Settings) -> bool:
 def changes_images(settings: Settings) -> bool:
     """Whether a training image looks different each time that it is drawn."""
     return bool(settings["augment"]["transform"] or settings["augment"]["mix"])
+
+
+def process_count(settings: Settings) -> int:
+    """Each draws a batch of its own. `auto` and −1 may find only one device."""
+    devices = settings["trainer"]["devices"]
+    return (
+        len(devices) if isinstance(devices, list) else 1 if devices == "auto" else max(1, devices)
+    )
 
 
 def adapts(settings: Settings) -> bool:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def exiting_on_sigterm() -> Iterator[None]:
-    """Lightning alone would answer SIGTERM with exit code 0."""
+    """So that a run can record that it was interrupted."""
     handler = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         yield

@@ -10,6 +10,7 @@ from omegaconf import DictConfig
 
 from shiftlab.cli.arguments import Arguments
 from shiftlab.cli.config import CONF, composer, options, resolve
+from shiftlab.cli.launchers import check_launcher_settings, chosen_launcher, require_plugin
 from shiftlab.cli.settings import effective
 from shiftlab.cli.task_names import NoTaskError, is_own
 from shiftlab.errors import UserError
@@ -21,7 +22,9 @@ Axes = dict[str, list[str]]  # each override's key, and the overrides that it st
 def plan_sweeps(arguments: Arguments) -> list[Arguments]:
     """Usually one. Datasets, and the two families, have other tasks, so each gets a sweep."""
     all_tasks = ALL_TASKS in arguments.overrides
-    if not (arguments.multirun or all_tasks):
+    if launcher := chosen_launcher(arguments):  # Without -m, Hydra would ignore it.
+        require_plugin(launcher)
+    if not (arguments.multirun or all_tasks or launcher):
         return [arguments]
     axes = axes_of([word for word in arguments.overrides if word != ALL_TASKS], arguments)
     sweeps = _with_all_tasks(axes, arguments) if all_tasks else [axes]
@@ -93,3 +96,4 @@ def _try_each_value(axes: Axes, arguments: Arguments) -> None:
                 effective(resolve(compose(list(job.values()))))
             except NoTaskError:
                 continue
+        check_launcher_settings()

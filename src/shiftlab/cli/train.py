@@ -18,6 +18,7 @@ from omegaconf import DictConfig
 from shiftlab.cli.arguments import Arguments, parse_arguments, quoted
 from shiftlab.cli.config import CONF, register_resolvers, resolve
 from shiftlab.cli.job import run_job
+from shiftlab.cli.launchers import chosen_launcher, losses_explained
 from shiftlab.cli.mistakes import check_choices, explain
 from shiftlab.cli.plan import earlier_result, make_plan
 from shiftlab.cli.settings import Settings, effective, was_overruled
@@ -25,7 +26,7 @@ from shiftlab.cli.signals import exit_code, exiting_on_sigterm
 from shiftlab.cli.summary import print_summary
 from shiftlab.cli.sweeps import plan_sweeps
 from shiftlab.cli.task_names import NoTaskError
-from shiftlab.console import complain, notice, say, stdout
+from shiftlab.console import complain, notice, say, stdout, without_notices
 from shiftlab.errors import ShiftlabError
 
 # A saved config.yaml has no hydra section, and Hydra's defaults would litter the current folder.
@@ -76,12 +77,29 @@ def list_job(config: DictConfig) -> None:
         stdout.print(
             f"{state:<11} {plan.folder.path}  {' '.join(HydraConfig.get().overrides.task)}"
         )
+        if result and result["error"]:
+            stdout.print(f"{'':<11} {result['error'].strip().splitlines()[-1]}")
 
 
 def _launch(arguments: Arguments) -> bool:
     """Whether every job succeeded."""
-    if not arguments.dry_run:
+    if arguments.dry_run:
+        return _list(arguments)
+    if not (launcher := chosen_launcher(arguments)):
         return _call_hydra(train_job, arguments)
+    if launcher != "joblib":
+        say("Submitting. Each job's output goes to .sweeps/<time>/.submitit/ in log_dir.")
+    try:
+        with losses_explained(launcher):
+            succeeded = _call_hydra(train_job, arguments)
+    except ShiftlabError as error:
+        complain(str(error))
+        succeeded = False
+    with without_notices():
+        return _list(arguments) and succeeded
+
+
+def _list(arguments: Arguments) -> bool:
     with tempfile.TemporaryDirectory() as scratch:
         local = [word for word in arguments.overrides if "launcher" not in word.partition("=")[0]]
         overrides = [*local, f"hydra.sweep.dir={quoted(scratch)}"]

@@ -1,14 +1,37 @@
 """Training transforms, on one uint8 image of shape (3, H, W)."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
+import torch
+from torch import Tensor
 from torchvision.transforms import v2
 
 from shiftlab.preprocessing import Size, shape_of
 
 
-def crop_flip(image_size: Size) -> v2.Transform:
-    return v2.Compose([v2.RandomCrop(image_size), v2.RandomHorizontalFlip()])
+class Unflipped(NamedTuple):
+    """A batch on its way to the device, and which of its images are to be flipped there."""
+
+    x: Tensor
+    flips: Tensor
+
+    def flipped(self) -> Tensor:
+        return torch.where(self.flips[:, None, None, None], self.x.flip(-1), self.x)
+
+
+class CropFlip(v2.Compose):
+    """Images differ in size, so the crop happens as they are copied into a batch."""
+
+    def crop_and_note_flip(self, flips: list[bool], image: Tensor) -> Tensor:
+        """With the same random draws as a call."""
+        cropped = self.transforms[0](image)
+        flips.append(torch.rand(1).item() < 0.5)
+        return cropped
+
+
+def crop_flip(image_size: Size) -> CropFlip:
+    return CropFlip([v2.RandomCrop(image_size), v2.RandomHorizontalFlip()])
 
 
 def zoom_flip(image_size: Size, min_area: float, then: Sequence[v2.Transform]) -> v2.Transform:

@@ -1,8 +1,9 @@
 """Datasets whose items are whole batches, read from the caches in one piece."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -10,12 +11,14 @@ from torch import Tensor
 from torch.utils.data import Dataset
 from torchvision.transforms.v2 import Compose
 
+from shiftlab.data.augmentations import CropFlip, Unflipped
 from shiftlab.data.inputs import OpenInputs
 from shiftlab.data.mixing import Mix
 from shiftlab.data.pixels import Augment, unit_range
 from shiftlab.data.sampling import Sampler, by_weight, in_epochs
 from shiftlab.data.task import Part, domains_of, groups_of, labels_of
 from shiftlab.hardware import seed_torch
+from shiftlab.processes import share_of
 from shiftlab.seeding import derive_seed
 from shiftlab.types import Batch, EvalBatch, SplitName, UDABatch
 
@@ -46,7 +49,19 @@ class Split:
             self.inputs[domain].take(self.rows[ids[domains == domain]], augment)
             for domain in np.unique(domains)
         ]
-        return torch.cat(pieces)[np.argsort(np.argsort(domains, kind="stable"))]
+        return torch.cat(pieces)[self._places(ids)]
+
+    def draw(self, ids: np.ndarray, augment: Augment | None) -> Tensor | Unflipped:
+        """As `take`, but it leaves to the device what that can do."""
+        if not isinstance(augment, CropFlip):
+            return self.take(ids, augment)
+        flips: list[bool] = []
+        x = self.take(ids, partial(augment.crop_and_note_flip, flips))
+        return Unflipped(x, torch.tensor(flips)[self._places(ids)])
+
+    def _places(self, ids: np.ndarray) -> np.ndarray:
+        """Where each id comes when the domains are read in turn."""
+        return np.argsort(np.argsort(self.domains[ids], kind="stable"))
 
 
 @dataclass(frozen=True)
@@ -54,7 +69,7 @@ class Requests:
     """What an adaptation method asks of its batches."""
 
     views: Sequence[Augment] = ()
-    target_weights: Callable[[], Tensor] | None = None  # its latest; if all are 0, use epochs
+    target_weights: Callable[[], np.ndarray] | None = None  # its latest; if all are 0, use epochs
 
 
 @dataclass
@@ -71,20 +86,26 @@ class TrainBatches(Dataset[Batch | UDABatch]):
     mix: Mix | None
     batch_size: int
     seed: int
+    rank: int = 0  # Each of several processes draws other images.
+    processes: int = 1
 
     def __getitem__(self, step: int) -> Batch | UDABatch:
         if not (self.augment or self.mix or self.requests.views):
             return self._batch(step)
         with torch.random.fork_rng(devices=[]):
-            seed_torch(derive_seed(self.seed, "augment", step))
+            seed_torch(derive_seed(self.seed, "augment", self._draw_number(step)))
             return self._batch(step)
+
+    def _draw_number(self, step: int) -> int:
+        return step * self.processes + self.rank
 
     def _batch(self, step: int) -> Batch | UDABatch:
         source = self.source
         assert source.labels is not None
         kinds = {None: None, "classes": source.labels, "groups": source.groups}[self.balance]
-        ids = self.sampler(source.sizes, self.batch_size, self.seed, step, kinds)
-        x, y = source.take(ids, self.augment), torch.from_numpy(source.labels[ids])
+        ids = self.sampler(source.sizes, self.batch_size, self.seed, self._draw_number(step), kinds)
+        x: Any = source.take(ids, self.augment) if self.mix else source.draw(ids, self.augment)
+        y = torch.from_numpy(source.labels[ids])
         domains = torch.from_numpy(source.domains[ids])
         if self.mix:
             x, y = self.mix(unit_range(x), y, domains)
@@ -96,13 +117,14 @@ class TrainBatches(Dataset[Batch | UDABatch]):
         on_target = target[:2] if target else (None, None)
         return Batch(x, y, domains, groups, torch.from_numpy(ids), x_teacher, *on_target)
 
-    def _target_batch(self, target: Split, step: int) -> tuple[Tensor, Tensor, Tensor | None]:
+    def _target_batch(self, target: Split, step: int) -> tuple[Any, Tensor, Tensor | None]:
         weights = self.requests.target_weights() if self.requests.target_weights else None
         if weights is not None and weights.any():
-            ids = by_weight(weights.cpu().numpy(), self.batch_size, self.seed, step, "target")
+            ids = by_weight(weights, self.batch_size, self.seed, self._draw_number(step), "target")
         else:
-            ids = in_epochs(target.sizes, self.batch_size, self.seed, step)
-        x, usual = target.take(ids, self.augment), [self.augment] if self.augment else []
+            of_all = in_epochs(target.sizes, self.processes * self.batch_size, self.seed, step)
+            ids = of_all.reshape(self.processes, -1)[self.rank]
+        x, usual = target.draw(ids, self.augment), [self.augment] if self.augment else []
         views = [target.take(ids, Compose([*usual, view])) for view in self.requests.views]
         return x, torch.from_numpy(ids), torch.stack(views) if views else None
 
@@ -114,11 +136,20 @@ class EvalBatches(Dataset[EvalBatch]):
     name: SplitName
     split: Split
     batch_size: int
+    ids: range | None = None  # by default all
 
     def __len__(self) -> int:
-        return -(-len(self.split) // self.batch_size)
+        return max(1, -(-len(self._ids) // self.batch_size))
 
     def __getitem__(self, index: int) -> EvalBatch:
-        start = index * self.batch_size
-        ids = np.arange(start, min(start + self.batch_size, len(self.split)))
-        return EvalBatch(self.split.take(ids), self.name)
+        """A process without rows must validate too, so it is given one that is then dropped."""
+        ids = self._ids[index * self.batch_size : (index + 1) * self.batch_size]
+        return EvalBatch(self.split.take(np.array(ids or [0])), self.name)
+
+    def own_share(self) -> "EvalBatches":
+        """What this one of several processes evaluates."""
+        return replace(self, ids=share_of(len(self.split)))
+
+    @property
+    def _ids(self) -> range:
+        return range(len(self.split)) if self.ids is None else self.ids

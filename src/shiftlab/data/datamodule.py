@@ -1,20 +1,24 @@
 """The DataModule that serves every dataset under both protocols."""
 
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from pytorch_lightning import LightningDataModule
 from torch import Tensor
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, Dataset
 
+from shiftlab.data.augmentations import Unflipped
 from shiftlab.data.batches import Balance, EvalBatches, Requests, Split, TrainBatches
 from shiftlab.data.inputs import OpenInputs
 from shiftlab.data.mixing import Mix
 from shiftlab.data.pixels import Augment, unit_range
 from shiftlab.data.sampling import Sampler
 from shiftlab.data.task import Task
+from shiftlab.processes import process_count, rank
 from shiftlab.types import SplitName
 
 
@@ -82,36 +86,43 @@ class ShiftDataModule(LightningDataModule):
         module: Any = self.trainer.lightning_module
         start = module.current_step
         stop = next((stop for stop in self.stops if stop > start), start)
-        return DataLoader(
-            self.train_batches,
-            sampler=range(start, stop),
-            batch_size=None,
-            collate_fn=_as_it_is,
-            num_workers=self.workers,
-            pin_memory=module.device.type == "cuda",
-        )
+        batches = replace(self.train_batches, rank=rank(), processes=process_count())
+        return self._loader(batches, sampler=range(start, stop), num_workers=self.workers)
 
     def val_dataloader(self) -> list[DataLoader]:
-        return [
-            DataLoader(batches, batch_size=None, collate_fn=_as_it_is)
-            for batches in self.eval_batches
-        ]
+        return [self._loader(batches.own_share()) for batches in self.eval_batches]
+
+    def _loader(self, batches: Dataset, **options: Any) -> DataLoader:
+        assert self.trainer is not None
+        on_gpu = self.trainer.strategy.root_device.type == "cuda"
+        return DataLoader(batches, None, collate_fn=_as_it_is, pin_memory=on_gpu, **options)
 
     def target_inputs(self, device: torch.device) -> Iterator[Tensor]:
-        """target_train in order and unaugmented, for methods that label it."""
+        """This process's share of target_train, in order and unaugmented."""
         assert self.train_batches.target
-        return self._in_order(self.train_batches.target, device)
+        batches = EvalBatches("target_train", self.train_batches.target, self.eval_batch_size)
+        return _on_device(batches.own_share(), device)
 
     def teacher_target_inputs(self, device: torch.device) -> Iterator[Tensor]:
         assert self.teacher_target
-        return self._in_order(self.teacher_target, device)
+        batches = EvalBatches("target_train", self.teacher_target, self.eval_batch_size)
+        return _on_device(batches, device)
 
-    def _in_order(self, split: Split, device: torch.device) -> Iterator[Tensor]:
-        batches = EvalBatches("target_train", split, self.eval_batch_size)
-        return (unit_range(batches[index].x.to(device)) for index in range(len(batches)))
+    def transfer_batch_to_device(
+        self, batch: Any, device: torch.device, dataloader_idx: int
+    ) -> Any:
+        return batch._make(_model_input(field, device) for field in batch)
 
-    def on_after_batch_transfer(self, batch: Any, dataloader_idx: int) -> Any:
-        return batch._make(unit_range(v) if isinstance(v, Tensor) else v for v in batch)
+
+def _on_device(batches: EvalBatches, device: torch.device) -> Iterator[Tensor]:
+    return (_model_input(batches[index].x, device) for index in range(len(batches)))
+
+
+def _model_input(field: Any, device: torch.device) -> Any:
+    move = partial(Tensor.to, device=device, non_blocking=device.type == "cuda")
+    if isinstance(field, Unflipped):
+        field = Unflipped(*map(move, field)).flipped()
+    return unit_range(move(field)) if isinstance(field, Tensor) else field
 
 
 def _as_it_is(batch: Any) -> Any:

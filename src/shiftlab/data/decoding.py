@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -22,16 +23,33 @@ CHUNK = 256
 T = TypeVar("T")
 
 
-def decode_all(images: Images, preprocessing: Preprocessing) -> Iterator[np.ndarray]:
+def decode_all(
+    images: Images, preprocessing: Preprocessing, quiet: bool = False
+) -> Iterator[np.ndarray]:
     """Each image's resized pixels. Ends with an error that names the unreadable ones."""
     broken = {}
-    for row, pixels in enumerate(_try_each(images, preprocessing.resize)):
+    for row, pixels in enumerate(_try_each(images, preprocessing.resize, quiet)):
         if isinstance(pixels, Exception):
             broken[row] = pixels
         elif not broken:
             yield pixels
     if broken:
         raise _unreadable(images, broken)
+
+
+def decode_some(images: Images, preprocessing: Preprocessing) -> list[np.ndarray]:
+    """The resized pixels of those that can be read."""
+    results = _try_each(images, preprocessing.resize, quiet=True)
+    return [pixels for pixels in results if not isinstance(pixels, Exception)]
+
+
+def require_readable(images: Images) -> None:
+    def check(path: Path) -> None:
+        if broken := find_unreadable(images):
+            raise _unreadable(images, broken)
+        path.touch()
+
+    cached_file(f"readable/{digest(images.digest, code_digest([__name__]))}", check)
 
 
 def find_unreadable(images: Images) -> dict[int, Exception]:
@@ -84,7 +102,9 @@ def _unreadable(images: Images, broken: dict[int, Exception]) -> UserError:
     )
 
 
-def _try_each(images: Images, convert: Callable[[Image.Image], T]) -> Iterator[T | Exception]:
+def _try_each(
+    images: Images, convert: Callable[[Image.Image], T], quiet: bool = False
+) -> Iterator[T | Exception]:
     def decode(row: int) -> T | Exception:
         try:
             return convert(images.open(row))
@@ -92,7 +112,8 @@ def _try_each(images: Images, convert: Callable[[Image.Image], T]) -> Iterator[T
             return error
 
     rows = range(len(images))
-    with ThreadPoolExecutor() as pool, progress("Decoding images", len(rows)) as report:
+    shown = nullcontext(lambda done: None) if quiet else progress("Decoding images", len(rows))
+    with ThreadPoolExecutor() as pool, shown as report:
         for start in rows[::CHUNK]:  # In chunks, so that decoded images never pile up in memory.
             yield from pool.map(decode, rows[start : start + CHUNK])
             report(start)

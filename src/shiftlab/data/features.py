@@ -15,7 +15,7 @@ from shiftlab.hardware import eval_batch_size
 from shiftlab.models.files import weights_digest
 from shiftlab.models.modes import evaluating
 from shiftlab.models.tap import Tap
-from shiftlab.storage import cached_file
+from shiftlab.storage import cached_file, require_room
 
 
 def run_trunk(tap: Tap, pixels: Pixels, rows: np.ndarray, device: torch.device) -> Iterator[Tensor]:
@@ -42,6 +42,8 @@ class Features:
         def write(path: Path) -> None:
             with path.open("wb") as file:
                 for features in run_trunk(tap, pixels, self.rows, device):
+                    if not file.tell():
+                        require_room(len(self.rows) * features[0].nbytes, "The cached features")
                     file.write(features.numpy().tobytes())
 
         trunk = tap.net.architecture.trunk, weights_digest(tap.net.trunk)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from shiftlab.data.features import Features
-from shiftlab.data.pixels import Augment, Pixels
+from shiftlab.data.pixels import Augment, open_pixels
 from shiftlab.data.task import Part, count_rows
 from shiftlab.models.net import Net
 from shiftlab.models.tap import Tap
@@ -29,7 +29,7 @@ def net_inputs(net: Net, cache_features: bool, device: torch.device) -> OpenInpu
 
     def open_inputs(part: Part) -> Inputs:
         if part.domain not in opened:
-            pixels = Pixels(part.images, net.architecture.preprocessing)
+            pixels = open_pixels(part, net.architecture.preprocessing)
             opened[part.domain] = Features(Tap(net), pixels, device) if cache_features else pixels
         return opened[part.domain]
 
@@ -45,4 +45,4 @@ def teacher_inputs(
     if not (tap.shapes and fits):
         return net_inputs(tap.net, fits, device)
     preprocessing = tap.net.architecture.preprocessing
-    return lambda part: Features(tap, Pixels(part.images, preprocessing), device, part.rows)
+    return lambda part: Features(tap, open_pixels(part, preprocessing), device, part.rows)

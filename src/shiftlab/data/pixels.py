@@ -1,32 +1,70 @@
-"""Images, decoded and resized once into a memory-mapped file."""
+"""Images as a net reads them: decoded and resized, by default once into a memory-mapped file."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from shiftlab.data.decoding import decode_all
-from shiftlab.data.domain import Images
+from shiftlab.data.decoding import decode_all, decode_some, require_readable
+from shiftlab.data.domain import Images, ImageSubset
+from shiftlab.data.task import Part
 from shiftlab.fingerprint.code import code_digest
 from shiftlab.fingerprint.content import digest
 from shiftlab.preprocessing import Preprocessing
-from shiftlab.storage import cached_file
+from shiftlab.storage import cache_root, cached_file, require_room
 
 Augment = Callable[[Tensor], Tensor]
+SIZE_SAMPLE = 64  # images, whose shapes stand for those of their domain
 
 
 class Pixels:
+    """Decodes an image whenever it is taken."""
+
+    def __init__(self, images: Images, preprocessing: Preprocessing) -> None:
+        self.images, self.preprocessing, self.count = images, preprocessing, len(images)
+        self.digest = digest(images.digest, vars(preprocessing), code_digest([__name__]))
+
+    def take(self, rows: np.ndarray, augment: Augment | None = None) -> Tensor:
+        """uint8 images of shape (N, 3, H, W), channels last in memory."""
+        images = self._resized(rows)
+        if augment is not None:
+            images = [_augmented(image, augment) for image in images]
+        batch = np.empty((len(rows), *self.preprocessing.shape, 3), dtype=np.uint8)
+        np.stack([self.preprocessing.crop(image) for image in images], out=batch)
+        return torch.from_numpy(batch).permute(0, 3, 1, 2)
+
+    def _resized(self, rows: np.ndarray) -> list[np.ndarray]:
+        return list(decode_all(ImageSubset(self.images, rows), self.preprocessing, quiet=True))
+
+    def missing_bytes(self) -> float:
+        """What caching the images would add to the disk."""
+        if (cache_root() / self._name).exists():
+            return 0
+        if self.preprocessing.crop_fraction is None:
+            return self.count * 3 * math.prod(self.preprocessing.shape)
+        rows = np.unique(np.linspace(0, self.count - 1, SIZE_SAMPLE).astype(int))
+        sample = decode_some(ImageSubset(self.images, rows), self.preprocessing)
+        return self.count * fmean([image.nbytes for image in sample] or [0])
+
+    @property
+    def _name(self) -> str:
+        return f"pixels/{self.digest}.bin"
+
+
+class CachedPixels(Pixels):
     """The file holds every image's H × W × 3 bytes in turn, then all (H, W) as int32."""
 
     def __init__(self, images: Images, preprocessing: Preprocessing) -> None:
-        self.preprocessing, self.count = preprocessing, len(images)
-        self.digest = digest(images.digest, vars(preprocessing), code_digest([__name__]))
+        super().__init__(images, preprocessing)
 
         def write(path: Path) -> None:
+            _require_room([self])
             shapes = []
             with path.open("wb") as file:
                 for pixels in decode_all(images, preprocessing):
@@ -34,24 +72,17 @@ class Pixels:
                     shapes.append(pixels.shape[:2])
                 file.write(np.array(shapes, dtype="<i4").tobytes())
 
-        self.path = cached_file(f"pixels/{self.digest}.bin", write)
+        self.path = cached_file(self._name, write)
 
     def take(self, rows: np.ndarray, augment: Augment | None = None) -> Tensor:
-        """uint8 images of shape (N, 3, H, W), channels last in memory."""
-        shape = self.preprocessing.shape
         if augment is None and self.preprocessing.crop_fraction is None:
-            batch = self._mapped[0].reshape(-1, *shape, 3)[rows]
-        else:
-            images = [self._image(row) for row in rows]
-            if augment is not None:
-                images = [_augmented(image, augment) for image in images]
-            batch = np.empty((len(rows), *shape, 3), dtype=np.uint8)
-            np.stack([self.preprocessing.crop(image) for image in images], out=batch)
-        return torch.from_numpy(batch).permute(0, 3, 1, 2)
+            batch = self._mapped[0].reshape(-1, *self.preprocessing.shape, 3)[rows]
+            return torch.from_numpy(batch).permute(0, 3, 1, 2)
+        return super().take(rows, augment)
 
-    def _image(self, row: int) -> np.ndarray:
+    def _resized(self, rows: np.ndarray) -> list[np.ndarray]:
         pixels, shapes, starts = self._mapped
-        return pixels[starts[row] : starts[row + 1]].reshape(*shapes[row], 3)
+        return [pixels[starts[row] : starts[row + 1]].reshape(*shapes[row], 3) for row in rows]
 
     @cached_property
     def _mapped(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -61,8 +92,29 @@ class Pixels:
         return pixels, shapes, np.concatenate([[0], (3 * shapes.prod(axis=1)).cumsum()])
 
     def __getstate__(self) -> dict[str, Any]:
-        # A spawned worker maps the file itself instead of receiving a copy of it.
-        return {name: value for name, value in vars(self).items() if name != "_mapped"}
+        # Another process maps the file itself instead of receiving a copy of it.
+        return {k: v for k, v in vars(self).items() if k not in ("_mapped", "images")}
+
+
+def open_pixels(part: Part, preprocessing: Preprocessing) -> Pixels:
+    return (CachedPixels if part.cached else Pixels)(part.images, preprocessing)
+
+
+def prepare_pixels(domains: list[Images], preprocessing: Preprocessing, cached: bool) -> None:
+    """So that a small disk or an unreadable image shows before any training."""
+    if cached:
+        _require_room(Pixels(images, preprocessing) for images in domains)
+    for images in domains:
+        if cached:
+            CachedPixels(images, preprocessing)
+        else:
+            require_readable(images)
+
+
+def _require_room(domains: Iterable[Pixels]) -> None:
+    size = sum(pixels.missing_bytes() for pixels in domains)
+    if size:
+        require_room(size, "The decoded images", ", or set data.cache_images=false")
 
 
 def _augmented(image: np.ndarray, augment: Augment) -> np.ndarray:
@@ -71,4 +123,4 @@ def _augmented(image: np.ndarray, augment: Augment) -> np.ndarray:
 
 def unit_range(x: Tensor) -> Tensor:
     """Pixels travel as uint8 and become floats in [0, 1] on the device. Features pass through."""
-    return x / 255 if x.dtype == torch.uint8 else x
+    return x.float().div_(255) if x.dtype == torch.uint8 else x

@@ -6,7 +6,7 @@ holds none.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from shiftlab.errors import UserError, some
 from shiftlab.fingerprint.content import digest
 from shiftlab.seeding import generator
 
+SPLITS = "src_train", "src_val", "target_train", "test"
 SPLIT_NAMES = {"train", "training", "val", "valid", "validation", "crossval", "test", "testing"}
 UNKNOWN = -1  # the label of a target image that has none
 
@@ -38,6 +39,7 @@ class Part:
     rows: np.ndarray
     labels: np.ndarray | None = None  # class indices, one per row; source parts only
     groups: np.ndarray | None = None  # likewise indices of Task.groups, if it has any
+    cached: bool = True  # whether its decoded images are kept on disk
 
     def subset(self, chosen: np.ndarray) -> "Part":
         labels, groups = (None if v is None else v[chosen] for v in (self.labels, self.groups))
@@ -80,9 +82,15 @@ class Task:
     def without_target(self) -> "Task":
         return replace(self, target_train=(), test=())
 
+    def uncached(self) -> "Task":
+        def parts(split: str) -> Any:
+            return tuple(replace(part, cached=False) for part in getattr(self, split))
+
+        return replace(self, **{split: parts(split) for split in SPLITS})
+
     @property
     def digest(self) -> str:
-        splits = self.src_train, self.src_val, self.target_train, self.test
+        splits = (getattr(self, split) for split in SPLITS)
         return digest(
             self.classes, self.groups, [[part.digest for part in parts] for parts in splits]
         )

@@ -11,7 +11,7 @@ from shiftlab.losses.precision import full_precision
 @full_precision
 def coral(a: Tensor, b: Tensor) -> Tensor:
     """‖cov a − cov b‖² / 4D²."""
-    return (a.T.cov() - b.T.cov()).square().mean() / 4
+    return (_covariance(a) - _covariance(b)).square().mean() / 4
 
 
 @full_precision
@@ -42,6 +42,12 @@ def domain_information(a: Tensor, b: Tensor) -> Tensor:
     return entropy_of(q.mean(dim=0).log()) - entropy_of(q.log()).mean()
 
 
+def _covariance(x: Tensor) -> Tensor:
+    """Tensor.cov would wait for a GPU, to check its degrees of freedom."""
+    centred = x.T - x.T.sum(dim=1, keepdim=True) / len(x)
+    return centred @ centred.T / (len(x) - 1)
+
+
 def _gram(a: Tensor, b: Tensor) -> Tensor:
     rows = torch.cat([a, b])
     return rows @ rows.T
@@ -52,7 +58,7 @@ def _kernel(gram: Tensor, exponent: int) -> Tensor:
     n, norms = len(gram) // 2, gram.diagonal()
     distances = (norms[:, None] + norms[None] - 2 * gram).clamp(min=0)
     median = distances[:n, :n].detach().median().clamp(min=1e-12)
-    scales = 2 ** torch.arange(-exponent, exponent + 1).to(gram)
+    scales = 2 ** torch.arange(-exponent, exponent + 1, dtype=gram.dtype, device=gram.device)
     return (-(distances / median)[..., None] * scales).exp().mean(dim=-1)
 
 

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from shiftlab.losses.precision import full_precision
+from shiftlab.processes import averaged, gathered
 
 
 class Contrast(nn.Module):
@@ -20,8 +21,9 @@ class Contrast(nn.Module):
         """For embeddings of shape (B, width), ids of shape (B,) and negatives of shape (B, m)."""
         s, t = normalize(student), normalize(teacher)
         loss = self.of_teacher.loss(s, ids, negatives) + self.of_student.loss(t, ids, negatives)
-        self.of_student.remember(s, ids)
-        self.of_teacher.remember(t, ids)
+        ids = gathered(ids)
+        self.of_student.remember(gathered(s), ids)
+        self.of_teacher.remember(gathered(t), ids)
         return loss
 
 
@@ -41,7 +43,7 @@ class Memory(nn.Module):
         # Scoring the whole bank is cheaper than gathering (B, m, width) rows of it.
         similarity = (queries @ self.bank.T).gather(1, torch.cat([ids[:, None], negatives], dim=1))
         scores = (similarity / self.temperature).exp()
-        estimate = len(self.bank) * scores.detach().mean()
+        estimate = len(self.bank) * averaged(scores.mean())
         self.partition = torch.where(self.partition > 0, self.partition, estimate)
         q, c = scores / self.partition, negatives.shape[1] / len(self.bank)
         positive = (q[:, 0] / (q[:, 0] + c + 1e-7)).log()

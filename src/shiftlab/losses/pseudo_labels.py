@@ -6,6 +6,7 @@ from torch.nn.functional import cross_entropy, normalize, one_hot, pad
 
 from shiftlab.losses.information import entropy_of
 from shiftlab.losses.precision import full_precision
+from shiftlab.processes import gathered
 
 
 class NeighbourBank(nn.Module):
@@ -27,10 +28,9 @@ class NeighbourBank(nn.Module):
             features = normalize(features)
             similarity = (features @ self.features.T).scatter(1, ids[:, None], -torch.inf)
             q = self.predictions[similarity.topk(self.neighbours).indices].mean(dim=1)
-            self.features[ids] = features
-            self.predictions[ids] = (2 * logits.log_softmax(dim=1)).softmax(
-                dim=0
-            )  # p² / Σ_batch p²
+            sharpened = (2 * logits.log_softmax(dim=1)).softmax(dim=0)  # p² / Σ_batch p²
+            rows = gathered(ids)
+            self.features[rows], self.predictions[rows] = gathered(features), gathered(sharpened)
         confidence, labels = q.max(dim=1)
         return (confidence * cross_entropy(logits, labels, reduction="none")).mean()
 

@@ -13,6 +13,7 @@ from shiftlab.errors import UserError, unknown_name
 from shiftlab.hardware import seed_torch
 from shiftlab.models.net import SOFTMAX_LAYER, Net
 from shiftlab.models.trunks import Trunk
+from shiftlab.processes import averaged, rank
 from shiftlab.seeding import derive_seed
 from shiftlab.types import EvalBatch, Losses
 
@@ -83,10 +84,10 @@ class Method(LightningModule):
 
     def total(self, losses: Losses, phase: str = "") -> Tensor:
         """Record the weighted terms, and combine them as the protocol says."""
-        for name, term in losses.items():
-            label = f"{phase}/{name}" if phase else name
-            self.unread_terms.append((self.current_step, label, term.detach()))
         terms = torch.stack(list(losses.values()))
+        for name, term in zip(losses, averaged(terms).unbind(), strict=True):
+            label = f"{phase}/{name}" if phase else name
+            self.unread_terms.append((self.current_step, label, term))
         return terms.mean() if self.reduction == "mean" else terms.sum()
 
     def descend(self, phase: str, losses: Losses, *optimizers: Optimizer) -> None:
@@ -118,7 +119,7 @@ class Method(LightningModule):
 
     def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
         self.current_step += 1
-        seed_torch(derive_seed(self.seed, "step", self.current_step), self.device)
+        seed_torch(derive_seed(self.seed, "step", self.current_step) + rank(), self.device)
 
     def on_train_batch_end(self, outputs: Any, batch: Any, batch_idx: int) -> None:
         if self.several_updates:

@@ -8,6 +8,7 @@ from torch.nn.functional import cross_entropy
 
 from shiftlab.errors import UserError
 from shiftlab.losses.risks import irm_penalty, risks
+from shiftlab.processes import averaged
 from shiftlab.types import Batch, Losses, TrainingSet
 
 
@@ -52,7 +53,7 @@ class GroupDRO(Robust):
 
     def forward(self, logits: Tensor, batch: Batch, progress: float) -> Losses:
         group_risks = risks(logits, batch.y, batch.group, self.groups)
-        self.log_q = (self.log_q + self.step_size * group_risks.detach()).log_softmax(dim=0)
+        self.log_q = (self.log_q + self.step_size * averaged(group_risks)).log_softmax(dim=0)
         return {"label": (self.log_q.exp() * group_risks).sum()}
 
 

@@ -44,6 +44,6 @@ class MixStyle:
     def _mixed(self, axis: int, layer: nn.Module, inputs: object, x: Tensor) -> Tensor:
         if not layer.training or torch.rand(()) >= self.probability:
             return x
-        ratios = Beta(self.alpha, self.alpha).sample(x.shape[:1]).to(x.device)
-        partners = torch.randperm(len(x)).to(x.device)
+        ratios = Beta(self.alpha, self.alpha).sample(x.shape[:1]).to(x.device, non_blocking=True)
+        partners = torch.randperm(len(x)).to(x.device, non_blocking=True)
         return mix_style(x.movedim(axis, 1), ratios, partners).movedim(1, axis).to(x.dtype)

@@ -85,7 +85,7 @@ class Stages(list[Stage]):
                     hooks.enter_context(self.activations[n].register_forward_pre_hook(keep(n)))
                 else:
                     hooks.enter_context(self.layers[n].register_forward_hook(keep(n)))
-            features = self.trunk(x)
+            features = self.trunk.forward(x)  # Compiled, it would miss the hooks.
         return features, [
             seen[n] if seen[n].ndim == 4 else seen[n][..., None, None] for n in chosen
         ]

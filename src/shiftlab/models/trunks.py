@@ -47,7 +47,10 @@ class Trunk(nn.Module):
 
     def prepare(self, x: Tensor) -> Tensor:
         x = x[:, : len(self.mean)].contiguous(memory_format=torch.channels_last)
-        return (x - self.mean) / self.std
+        # As whole rows they let a CPU vectorise, which is several times faster.
+        rows = (each.repeat(1, 1, 1, x.shape[-1]) for each in (self.mean, self.std))
+        mean, std = (row.contiguous(memory_format=torch.channels_last) for row in rows)
+        return (x - mean).div_(std)
 
 
 def build_trunk(

@@ -8,7 +8,7 @@ from pytorch_lightning import Callback, Trainer
 
 from shiftlab.errors import UserError
 from shiftlab.models.files import snapshot
-from shiftlab.storage import replacing
+from shiftlab.training.checkpointing import save_tensors
 from shiftlab.training.history import History
 from shiftlab.validators.base import Validator
 from shiftlab.validators.selection import select
@@ -71,8 +71,7 @@ class EveryModel(Callback):
         self.folder = folder
 
     def on_validation_end(self, trainer: Trainer, module: Any) -> None:
-        with replacing(self.folder / f"{module.current_step}.pt") as partial:
-            torch.save(_model_of(module), partial)
+        save_tensors(_model_of(module), self.folder / f"{module.current_step}.pt")
 
     def load(self, step: int) -> dict[str, Any]:
         path = self.folder / f"{step}.pt"

@@ -10,6 +10,14 @@ from shiftlab.errors import UserError
 from shiftlab.storage import replacing
 
 
+def save_tensors(values: Any, path: Path) -> None:
+    with replacing(path) as partial, partial.open("wb") as file:
+        try:
+            torch.save(values, file)
+        except RuntimeError as error:  # torch hides a full disk behind an error of its own.
+            raise error.__context__ or error from None
+
+
 class LastCheckpoint(Checkpoint):
     """Saves after each validation, once the other callbacks have seen it."""
 
@@ -24,8 +32,7 @@ class SafeCheckpointIO(TorchCheckpointIO):
     """Lightning's own may overwrite the last good checkpoint in place, and may unpickle code."""
 
     def save_checkpoint(self, checkpoint: Any, path: Any, storage_options: Any = None) -> None:
-        with replacing(Path(path)) as partial:
-            torch.save(checkpoint, partial)
+        save_tensors(checkpoint, Path(path))
 
     def load_checkpoint(self, path: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
         try:

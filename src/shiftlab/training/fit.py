@@ -19,9 +19,10 @@ from shiftlab.training.afterwards import ReverseTraining, chosen_afterwards, rev
 from shiftlab.training.best_model import BestModel, EveryModel, SelectionRule
 from shiftlab.training.checkpointing import LastCheckpoint
 from shiftlab.training.history import History, Row, source_accuracies
+from shiftlab.training.loop import Loop
 from shiftlab.training.progress import StepProgress, TrainClock
 from shiftlab.training.stored_outputs import Keeping, StoredOutputs
-from shiftlab.training.trainer import find_device, make_trainer, quiet_lightning
+from shiftlab.training.trainer import find_devices
 from shiftlab.validators.base import Validator
 from shiftlab.validators.outputs import OutputCollector
 from shiftlab.validators.pool import PoolValidator
@@ -72,13 +73,8 @@ def fit(
     ]
 
     resume_from = folder.checkpoint if folder.checkpoint.exists() else None
-    with quiet_lightning():
-        trainer = make_trainer(
-            options, len(training.data.stops), [*filter(None, callbacks)], logger
-        )
-        if training.source_only and not resume_from:
-            trainer.validate(training.source_only, training.data, verbose=False)
-        trainer.fit(training.method.train(), training.data, ckpt_path=resume_from)
+    loop = Loop(training.method, training.source_only, training.data, options, resume_from)
+    trainer = loop.lead(collector, [*filter(None, callbacks)], logger)
     history.write()
     threshold = training.rule.source_threshold
     if stored and target_labels:
@@ -131,4 +127,4 @@ def _with_precision(options: dict[str, Any], method: Method) -> dict[str, Any]:
     if options["precision"] != "auto":
         return options
     parameters = sum(parameter.numel() for parameter in method.parameters())
-    return options | {"precision": fastest_precision(find_device(options), parameters)}
+    return options | {"precision": fastest_precision(find_devices(options)[0], parameters)}

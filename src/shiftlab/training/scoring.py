@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from shiftlab.data.features import Features, run_trunk
-from shiftlab.data.pixels import Pixels
+from shiftlab.data.pixels import open_pixels
 from shiftlab.data.task import Part
 from shiftlab.models.net import Net
 from shiftlab.models.tap import Tap
@@ -30,7 +30,7 @@ def logits_of(
     """Batch by batch."""
     classifier = net.eval().cpu().without_trunk()
     for part in parts:
-        pixels = Pixels(part.images, net.architecture.preprocessing)
+        pixels = open_pixels(part, net.architecture.preprocessing)
         if reuse == "nothing":
             batches = run_trunk(Tap(net), pixels, part.rows, device)
         else:

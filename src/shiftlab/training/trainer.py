@@ -1,6 +1,7 @@
 """Lightning's Trainer, set up for runs that repeat."""
 
 import logging
+import signal
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,8 +9,10 @@ from typing import Any
 
 import torch
 from pytorch_lightning import Callback, Trainer
+from pytorch_lightning.callbacks import Checkpoint
 from pytorch_lightning.loggers import Logger
 from pytorch_lightning.plugins.environments import LightningEnvironment
+from pytorch_lightning.utilities import rank_zero_only
 from pytorch_lightning.utilities.exceptions import MisconfigurationException
 from pytorch_lightning.utilities.warnings import PossibleUserWarning
 
@@ -17,39 +20,64 @@ from shiftlab.errors import UserError
 from shiftlab.training.checkpointing import SafeCheckpointIO
 
 
+class OwnSigterm(Callback):
+    """Undoes Lightning's handler: a preempted cluster job must live until it is requeued."""
+
+    def __init__(self) -> None:
+        self.handler = signal.getsignal(signal.SIGTERM)
+
+    def on_fit_start(self, trainer: Trainer, module: Any) -> None:
+        if signal.getsignal(signal.SIGTERM) is not self.handler:
+            signal.signal(signal.SIGTERM, self.handler)
+
+    def on_validation_start(self, trainer: Trainer, module: Any) -> None:
+        self.on_fit_start(trainer, module)
+
+
 def make_trainer(
     options: dict[str, Any],
-    epochs: int = 1,
-    callbacks: Sequence[Callback] = (),
-    logger: Logger | None = None,
+    device: torch.device,
+    epochs: int,
+    callbacks: Sequence[Callback],
+    logger: Logger | None,
 ) -> Trainer:
+    """For one process on one of the devices."""
+    trainer = _trainer(
+        options | {"devices": [device.index] if device.type == "cuda" else 1},
+        max_epochs=epochs,
+        reload_dataloaders_every_n_epochs=1,
+        num_sanity_val_steps=0,
+        use_distributed_sampler=False,
+        callbacks=list(callbacks),
+        logger=logger or False,
+        enable_checkpointing=any(isinstance(each, Checkpoint) for each in callbacks),
+    )
+    # Deterministic mode would otherwise write NaN into every new tensor, which is slow.
+    torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
+    return trainer
+
+
+def find_devices(options: dict[str, Any]) -> list[torch.device]:
+    """One for each process."""
+    known = {key: value for key, value in options.items() if value != "auto"}
+    with quiet_lightning():
+        strategy = _trainer(known, logger=False, enable_checkpointing=False).strategy
+    return getattr(strategy, "parallel_devices", None) or [strategy.root_device]
+
+
+def _trainer(options: dict[str, Any], **fixed: Any) -> Trainer:
+    # Lightning reads a rank from Slurm's variables, and would silence the logger of a second task.
+    rank_zero_only.rank = 0  # type: ignore[attr-defined]
     try:
-        trainer = Trainer(
-            **options,
-            max_epochs=epochs,
-            reload_dataloaders_every_n_epochs=1,
-            num_sanity_val_steps=0,
-            use_distributed_sampler=False,
-            callbacks=list(callbacks),
-            logger=logger or False,
-            enable_checkpointing=bool(callbacks),
+        return Trainer(
+            **{key: value for key, value in options.items() if key != "compile"},
+            **fixed,
             enable_progress_bar=False,
             enable_model_summary=False,
             plugins=[SafeCheckpointIO(), LightningEnvironment()],
         )
     except (MisconfigurationException, TypeError, ValueError) as error:
         raise UserError(f"The trainer settings are not usable: {error}") from error
-    if trainer.num_devices * trainer.num_nodes > 1:
-        raise UserError("A run uses one device. Set trainer.devices=1, or e.g. [2] to pick a GPU.")
-    # Deterministic mode would otherwise write NaN into every new tensor, which is slow.
-    torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
-    return trainer
-
-
-def find_device(options: dict[str, Any]) -> torch.device:
-    known = {key: value for key, value in options.items() if value != "auto"}
-    with quiet_lightning():
-        return make_trainer(known).strategy.root_device
 
 
 @contextmanager
@@ -61,5 +89,6 @@ def quiet_lightning() -> Iterator[None]:
         warnings.simplefilter("ignore", PossibleUserWarning)
         warnings.filterwarnings("ignore", ".*LeafSpec.*")
         warnings.filterwarnings("ignore", "Detected call of `lr_scheduler.step")  # a gated update
+        warnings.filterwarnings("ignore", "Be aware that when using `ckpt_path`")  # teammates
         warnings.filterwarnings("ignore", "Total length of .* across ranks is zero")
         yield

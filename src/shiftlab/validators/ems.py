@@ -88,8 +88,8 @@ class EMS(PoolValidator):
 
         source_accuracy = SourceAccuracy(name="source_accuracy", mean_over="classes")
         self.signals = [
-            Signal("entropy", lambda checkpoint: checkpoint.shared(target_entropy)),
-            Signal("diversity", lambda checkpoint: checkpoint.shared(target_diversity)),
+            Signal("entropy", target_entropy),
+            Signal("diversity", target_diversity),
             of_clusters("silhouette", lambda found: sampled_silhouette(found, max_scored_rows)),
             of_clusters("calinski_harabasz", lambda it: calinski_harabasz(it.x, it.assigned)),
             Signal("source_accuracy", source_accuracy.score, "src_val"),

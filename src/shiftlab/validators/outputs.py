@@ -2,26 +2,24 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from tempfile import TemporaryFile
 from typing import Any, Literal, TypeVar
 
-import numpy as np
 import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
 from torch import Tensor, nn
 
 from shiftlab.data.batches import Split
 from shiftlab.data.pixels import unit_range
-from shiftlab.data.task import Task, count_rows, domains_of, groups_of, labels_of
+from shiftlab.data.task import Task, domains_of, groups_of, labels_of
 from shiftlab.errors import DivergedError
 from shiftlab.models.heads import PairedHeads
 from shiftlab.models.net import Net
-from shiftlab.storage import cache_root
+from shiftlab.processes import rank
 from shiftlab.types import EvalBatch, SplitName
+from shiftlab.validators.matrix import OutputMatrix
 
 Layer = Literal["features", "logits", "preds"]
 T = TypeVar("T")
-IN_MEMORY_BYTES = 256 * 2**20  # A larger matrix of outputs is mapped from a file.
 
 
 @dataclass(frozen=True)
@@ -79,26 +77,32 @@ class OutputCollector(Callback):
 
     def __init__(self, task: Task, keep_features: bool) -> None:
         self.task, self.keep_features = task, keep_features
-        self.logits: dict[SplitName, _Rows] = {}
-        self.features: dict[SplitName, _Rows] = {}
+        self.logits: dict[SplitName, OutputMatrix] = {}
+        self.features: dict[SplitName, OutputMatrix] = {}
 
     def on_validation_start(self, trainer: Trainer, module: LightningModule) -> None:
         self.checkpoint = Checkpoint(0, {})  # so that two checkpoints' outputs are never held
 
     def on_validation_batch_end(
         self,
-        trainer: Trainer,
+        trainer: Any,
         module: LightningModule,
         outputs: Any,
         batch: EvalBatch,
         batch_idx: int,
         dataloader_idx: int = 0,
     ) -> None:
-        self._append(self.logits, batch.split, outputs.logits)
+        rows = len(trainer.datamodule.eval_batches[dataloader_idx].split)
+        _append(self.logits, batch.split, rows, outputs.logits)
         if self.keep_features:
-            self._append(self.features, batch.split, outputs.features)
+            _append(self.features, batch.split, rows, outputs.features)
 
     def on_validation_epoch_end(self, trainer: Trainer, module: Any) -> None:
+        for rows in (*self.logits.values(), *self.features.values()):
+            rows.hand_to_first_process()
+        if rank():
+            self.logits, self.features = {}, {}
+            return
         splits = {name: self._gather(name) for name in list(self.logits)}
         step, net = module.current_step, module.predictor()
         taught = getattr(module, "teacher_on_target", None)
@@ -107,21 +111,22 @@ class OutputCollector(Callback):
             if not is_finite(outputs.logits):
                 raise DivergedError(f"The logits on {name} are not finite at step {step}.")
 
-    def _append(self, kept: dict[SplitName, "_Rows"], name: SplitName, values: Tensor) -> None:
-        if name not in kept:
-            kept[name] = _Rows(count_rows(getattr(self.task, name)), values.shape[1])
-        kept[name].append(values)
-
     def _gather(self, name: SplitName) -> SplitOutputs:
         parts = getattr(self.task, name)
         labels = labels_of(parts)
         return SplitOutputs(
-            logits=self.logits.pop(name).filled(),
-            features=self.features.pop(name).filled() if self.keep_features else None,
+            logits=self.logits.pop(name).values,
+            features=self.features.pop(name).values if self.keep_features else None,
             labels=None if labels is None else torch.from_numpy(labels),
             domains=torch.from_numpy(domains_of(parts)),
             groups=torch.from_numpy(groups_of(parts)),
         )
+
+
+def _append(kept: dict[SplitName, OutputMatrix], name: SplitName, rows: int, batch: Tensor) -> None:
+    if name not in kept:
+        kept[name] = OutputMatrix(rows, batch.shape[1])
+    kept[name].append(batch)
 
 
 def is_finite(values: Tensor) -> bool:
@@ -162,23 +167,3 @@ def _live(trainer: Any, net: Net) -> Live | None:
             return torch.cat([net.trunk(x).float().cpu() for x in batches])
 
     return Live(target_inputs, logits, trunk_features)
-
-
-class _Rows:
-    """A float32 matrix that batches fill in place, since joining them would hold it twice."""
-
-    def __init__(self, rows: int, width: int) -> None:
-        self.count = 0
-        if 4 * rows * width <= IN_MEMORY_BYTES:
-            self.values = torch.empty(rows, width, dtype=torch.float32)
-            return
-        cache_root().mkdir(parents=True, exist_ok=True)
-        with TemporaryFile(dir=cache_root()) as file:  # The system's own folder may be in memory.
-            self.values = torch.from_numpy(np.memmap(file, np.float32, "w+", shape=(rows, width)))
-
-    def append(self, batch: Tensor) -> None:
-        self.values[self.count : self.count + len(batch)] = batch
-        self.count += len(batch)
-
-    def filled(self) -> Tensor:
-        return self.values[: self.count]

@@ -13,6 +13,7 @@ from shiftlab.types import SplitName
 Source = Literal["src_train", "src_val", None]  # a split whose rows join the target's
 BLOCK = 4096  # rows at a time
 PAIR_BLOCK = 128  # rows at a time, where each is compared with all the others
+NEGLIGIBLE = -80.0  # e to this power adds nothing, and is still a normal float32
 
 
 def with_target(source: Source) -> tuple[SplitName, ...]:

@@ -5,9 +5,7 @@ from torch import Tensor
 
 from shiftlab.validators.base import Validator, finite_or_nan, one_of
 from shiftlab.validators.outputs import Checkpoint, Layer
-from shiftlab.validators.rows import PAIR_BLOCK, sample
-
-NEGLIGIBLE = -80.0  # e to this power adds nothing, and is still a normal float32
+from shiftlab.validators.rows import NEGLIGIBLE, PAIR_BLOCK, sample
 
 
 class SND(Validator):

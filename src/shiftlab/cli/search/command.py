@@ -10,6 +10,7 @@ from hydra.errors import HydraException
 
 from shiftlab.cli.arguments import Arguments, parse_arguments
 from shiftlab.cli.config import composer, register_resolvers
+from shiftlab.cli.launchers import chosen_launcher
 from shiftlab.cli.mistakes import check_choices, explain
 from shiftlab.cli.search.plan import Search, plan_searches
 from shiftlab.cli.signals import exit_code, exiting_on_sigterm
@@ -50,6 +51,11 @@ def main(words: list[str]) -> int:
     if arguments.flags or arguments.config_path:
         flag = arguments.flags[0] if arguments.flags else "--config-path"
         raise UserError(f"shiftlab search does not take {flag}. See shiftlab search --help.")
+    if chosen_launcher(arguments):
+        raise UserError(
+            "A search takes no launcher. Start the same command on each machine, with a log_dir "
+            "that they share; on Slurm, as a job array."
+        )
     check_choices(arguments)
     register_resolvers()
     if arguments.config_dir:

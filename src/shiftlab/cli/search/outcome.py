@@ -57,6 +57,8 @@ def conclude(search: Search, trials: Trials) -> None:
     counts = Counter(result["status"] for result in results)
     counts["failed"] = len(results) - counts["ok"] - counts["diverged"]
     with folder.lock():
+        if search.is_done():  # by the same command on another machine
+            return
         winner = trials.best_of(names[0]) if len(names) == 1 else trials.choose(names)
         if winner is None:
             error = (

@@ -12,6 +12,7 @@ from omegaconf import DictConfig
 
 from shiftlab.cli.arguments import Arguments, as_override, key_of
 from shiftlab.cli.config import options, resolve
+from shiftlab.cli.launchers import was_requeued
 from shiftlab.cli.plan import Plan, make_plan, run_folder
 from shiftlab.cli.rules import check_values
 from shiftlab.cli.settings import Settings, effective, flatten, was_overruled
@@ -195,6 +196,8 @@ def _check_folder(search: Search) -> None:
         raise UserError(f"{folder.path} already exists and is not a search folder. {remedy}")
     if (result := folder.read_result()) and result["hash"] != search.hash:
         raise UserError(f"{folder.path} holds a run, or a search of other settings. {remedy}")
+    if was_requeued(folder):
+        search.settings["force"] = False
     if result and not search.settings["force"]:  # An earlier, shorter command takes nothing back.
         for key in ("trials", "reruns"):
             search.options[key] = max(search.options[key], result["search"].get(key, 0))

@@ -35,7 +35,7 @@ class ATDA(UDAModule):
     def training_step(self, batch: UDABatch) -> None:
         trunk, labellers, head = self.all_optimizers()
         labelled = [(batch.x_src, batch.y_src)]
-        if self.target_weights.any():
+        if self.target_weights_on_host().any():
             labelled.append((batch.x_tgt, self.pseudo_labels[batch.ids_tgt]))
 
         f = torch.cat([self.net.features(x) for x, _ in labelled])

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
@@ -12,6 +13,7 @@ from shiftlab.hardware import seed_torch
 from shiftlab.losses.adversarial import reverse_gradient
 from shiftlab.methods.base import Method
 from shiftlab.models.modes import evaluating
+from shiftlab.processes import joined, share_buffers
 from shiftlab.seeding import derive_seed
 from shiftlab.types import Losses, Output, UDABatch
 
@@ -24,6 +26,7 @@ class AdaptationModule(Method):
     # If set, each target row's chance of being drawn. Otherwise they come in shuffled epochs.
     target_weights: Tensor
     _balances_target = False
+    _host_weights: tuple[Tensor | None, int, np.ndarray] = None, 0, np.empty(0)
 
     def __init__(
         self,
@@ -70,9 +73,19 @@ class AdaptationModule(Method):
 
     def over_target(self, function: Callable[[Tensor], Sequence[Tensor]]) -> list[Tensor]:
         """What `function` returns for all of target_train, unaugmented and in eval mode."""
+        share_buffers(self)
         batches = self.trainer.datamodule.target_inputs(self.device)  # type: ignore[attr-defined]
         with torch.no_grad(), evaluating(self):
-            return [torch.cat(column) for column in zip(*map(function, batches), strict=True)]
+            columns = zip(*map(function, batches), strict=True)
+            return [joined(torch.cat(column), self.target_size) for column in columns]
+
+    def target_weights_on_host(self) -> np.ndarray:
+        """Copied only when they have changed, since a copy waits for the device."""
+        weights, (source, version, copy) = self.target_weights, self._host_weights
+        if weights is not source or weights._version != version:
+            copy = weights.cpu().numpy().copy()
+            self._host_weights = weights, weights._version, copy
+        return copy
 
     def on_train_start(self) -> None:
         if self.current_step == 0:
@@ -91,6 +104,7 @@ class AdaptationModule(Method):
             net = self.predictor()
             (labels,) = self.over_target(lambda x: [net(x).logits.argmax(dim=1)])
             self.target_weights = 1 / labels.bincount()[labels]
+        share_buffers(self)  # whatever each process drew at random
 
 
 class UDAModule(AdaptationModule):

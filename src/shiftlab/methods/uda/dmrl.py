@@ -49,7 +49,9 @@ class DMRL(DANN):
 
     def draw_mix(self, size: int) -> tuple[float, Tensor]:
         """A ratio, and each image's partner."""
-        return Beta(self.alpha, self.alpha).sample().item(), torch.randperm(size)
+        return Beta(self.alpha, self.alpha).sample().item(), torch.randperm(
+            size, device=self.device
+        )
 
     def domain_loss(self, src: Output, tgt: Output) -> Tensor:
         d_src, d_tgt = self.judge(*(self.reverse(o.features, self.grl_weight) for o in (src, tgt)))

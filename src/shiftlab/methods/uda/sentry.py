@@ -6,6 +6,7 @@ from torch import Tensor
 
 from shiftlab.losses.pseudo_labels import class_balance, committee_vote, selective_entropy
 from shiftlab.methods.uda.base import UDAModule
+from shiftlab.processes import gathered
 from shiftlab.types import UDABatch
 
 
@@ -36,12 +37,12 @@ class SENTRY(UDAModule):
         assert batch.views_tgt is not None
         src, tgt = self.outputs(batch)
         predictions = tgt.logits.argmax(dim=1)
-        self.queue = torch.cat([self.queue, predictions])[-len(self.queue) :]
+        self.queue = torch.cat([self.queue, gathered(predictions)])[-len(self.queue) :]
 
         with torch.no_grad():  # Only one view per image needs a gradient, so it is run again.
             votes = torch.stack([self.net(view).logits.argmax(dim=1) for view in batch.views_tgt])
         consistent, view = committee_vote(predictions, votes)
-        chosen = self.net(batch.views_tgt[view, torch.arange(len(view))]).logits
+        chosen = self.net(batch.views_tgt[view, torch.arange(len(view), device=self.device)]).logits
 
         own = {
             "balance": self.balance_weight * class_balance(tgt.logits, self.queue),
