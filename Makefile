@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-data test-install test-versions install lint format
+.PHONY: run test test-data test-cluster test-install test-versions bench install lint format
 
 run: .venv/.installed
 	$(BIN)/shiftlab train $(ARGS)
@@ -13,11 +13,21 @@ test: install
 test-data: install
 	$(BIN)/pytest -n 2 -m data $(ARGS)
 
+test-cluster: install
+	$(BIN)/pytest -n 2 -m cluster $(ARGS)
+
 test-install: install
 	$(BIN)/pytest -m install $(ARGS)
 
 test-versions: install
 	$(BIN)/pytest -m versions $(ARGS)
+
+# The peer pins old libraries, so it lies apart and without its dependencies.
+bench: .venv/.installed .venv/peers
+	PYTHONPATH=.venv/peers $(BIN)/python -m benchmarks $(ARGS)
+
+.venv/peers: | .venv/.installed
+	$(BIN)/pip install --no-deps --target $@ pytorch-adapt==0.0.83 pytorch-metric-learning==1.7.3 pytorch-ignite
 
 lint: install
 	$(BIN)/ruff check

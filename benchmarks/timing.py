@@ -1,0 +1,42 @@
+"""Several ways to do the same work, timed in turns so that each meets the same machine."""
+
+import time
+from collections.abc import Callable
+from statistics import median
+
+import torch
+
+Work = Callable[[], object]
+Seconds = list[float]  # one figure a round
+ROUNDS = 7
+
+
+def now() -> float:
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+    return time.perf_counter()
+
+
+def timed(work: Work, repeats: int) -> float:
+    """Seconds for one call."""
+    started = now()
+    for _ in range(repeats):
+        work()
+    return (now() - started) / repeats
+
+
+def in_turns(works: dict[str, Work], repeats: int, rounds: int = ROUNDS) -> dict[str, Seconds]:
+    """A first round warms up, and is dropped."""
+    table = [[timed(work, repeats) for work in works.values()] for _ in range(rounds + 1)]
+    return dict(zip(works, map(list, zip(*table[1:], strict=True)), strict=True))
+
+
+def print_ratios(work: str, seconds: dict[str, Seconds]) -> None:
+    """A row for each rival: its time over shiftlab's, as the rounds' median and range."""
+    ours = seconds["shiftlab"]
+    for rival, theirs in seconds.items():
+        if rival != "shiftlab":
+            ratios = [a / b for a, b in zip(theirs, ours, strict=True)]
+            times = " | ".join(f"{1000 * median(each):,.2f}" for each in (ours, theirs))
+            spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
+            print(f"| {work} | {rival} | {times} | {median(ratios):.2f} | {spread} |", flush=True)
