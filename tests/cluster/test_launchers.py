@@ -16,7 +16,7 @@ from tests.methods.watching import assert_same_training, stop_once
 from tests.tracking.offline_run import offline_runs
 
 LOCAL = "hydra/launcher=submitit_local"
-LONG = "method=mcd", "model=small_bn", "steps=300", "validations=20"
+LONG = "method=mcd", "model=small_bn", "steps=400", "validations=20"
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 
@@ -54,15 +54,19 @@ def test_a_preempted_job_is_requeued_and_resumes_under_the_same_wandb_run(projec
     wait_for(project, "requeued/last.ckpt", process)
     (folder,) = (path.parent for path in project.path.glob("logs/.sweeps/*/.submitit/*/*.err"))
     (task,) = psutil.Process(int(folder.name)).children()  # A job's id is that of its controller.
-    for number in (signal.SIGTERM, signal.SIGUSR2):  # as Slurm sends them
-        task.send_signal(number)
-        time.sleep(0.5)
+    for each in (task, *task.children(recursive=True)):  # as Slurm does, to W&B's process too
+        each.terminate()
+    time.sleep(1)
+    task.send_signal(signal.SIGUSR2)
     output = process.communicate(timeout=600)[0]
     assert process.returncode == 0, output + job_output(project)
-    assert "mcd: 300 steps, resuming at" in job_output(project)
+    assert "mcd: 400 steps, resuming at" in job_output(project)
 
     requeued = Run(project.path / "requeued")
-    assert [run.id for run in offline_runs(requeued.path)] == [requeued.result["tracking_id"]] * 2
+    ids = [path.name.rpartition("-")[2] for path in requeued.path.glob("wandb/offline-run-*")]
+    assert ids == [requeued.result["tracking_id"]] * 2
+    scores = [row for row in offline_runs(requeued.path)[-1].history if "validator/im" in row]
+    assert len(scores) == 21
     assert_same_training(requeued, project.train(*LONG, "out=whole"))
 
 
@@ -110,3 +114,17 @@ def test_mistakes_with_launchers_are_named_before_any_job(project, monkeypatch):
     project.command = "search"
     assert "same command on each machine" in project.refusal("hydra/launcher=joblib")
     assert not project.runs()
+
+
+@pytest.mark.cluster
+def test_a_sweep_outlives_wandbs_own_process(project):
+    process = project.start(*LONG, "logger=wandb", "-m", "method.trunk_steps=1,2")
+    wait_for(project, "logs/*/*/*/*/last.ckpt", process)
+    for child in psutil.Process(process.pid).children():
+        child.kill()
+    output = process.communicate(timeout=600)[0]
+    assert process.returncode == 0, output
+    assert output.count("W&B has stopped recording") == 1
+    assert "Traceback" not in output
+    assert [run.result["status"] for run in project.runs()] == ["ok", "ok"]
+    assert [run.exit_code for run in offline_runs(project.path) if run.summary] == [0]

@@ -2,7 +2,8 @@
 
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -56,7 +57,7 @@ class WandbTracker(Tracker):
             wandb.teardown()
             self.run = self._init(run, "offline")
         self.run.define_metric("*", step_metric="trainer/global_step")
-        return WandbLogger(experiment=self.run)
+        return _Logger(self, experiment=self.run)
 
     def _init(self, run: TrackedRun, mode: Any) -> wandb.Run:
         return wandb.init(
@@ -71,25 +72,50 @@ class WandbTracker(Tracker):
         )
 
     def summarize(self, figures: dict[str, Any]) -> None:
-        assert self.run
-        self.run.summary.update(figures)
+        with self.unless_lost():
+            if self.run:
+                self.run.summary.update(figures)
 
     def plot_confusion(self, predictions: Tensor, labels: Tensor, classes: Sequence[str]) -> None:
-        assert self.run
         plot = wandb.plot.confusion_matrix(
             y_true=labels.tolist(), preds=predictions.tolist(), class_names=classes, title="Test"
         )
-        self.run.log({"test/confusion": plot})
+        with self.unless_lost():
+            if self.run:
+                self.run.log({"test/confusion": plot})
 
     def finish(self, succeeded: bool) -> None:
         if not self.run:
             return
         run, self.run = self.run, None
         folder, offline, url = str(Path(run.dir).parent), run.offline, run.settings.run_url
-        run.finish(exit_code=int(not succeeded))  # or the next job would be given this run
+        with self.unless_lost():
+            run.finish(exit_code=int(not succeeded))  # or the next job would be given this run
         if self.mode != "disabled":
             upload = f"offline; upload it with: wandb sync {shlex.quote(os.path.relpath(folder))}"
             say(f"W&B run: {upload if offline else url}")
+
+    @contextmanager
+    def unless_lost(self) -> Iterator[None]:
+        """A cluster's SIGTERM also ends W&B's own process. That must not fail the run."""
+        try:
+            yield
+        except Exception as error:  # Which one depends on where the connection broke.
+            self.run = None
+            notice(f"W&B has stopped recording ({error!r}). history.csv still has every score.")
+            with suppress(Exception):
+                wandb.teardown()  # so that the next job starts it anew
+
+
+class _Logger(WandbLogger):
+    def __init__(self, tracker: WandbTracker, **options: Any) -> None:
+        super().__init__(**options)
+        self.tracker = tracker
+
+    def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
+        with self.tracker.unless_lost():
+            if self.tracker.run:
+                super().log_metrics(metrics, step)
 
 
 def choose_mode() -> str:
