@@ -2,7 +2,8 @@
 
 import json
 
-from shiftlab.cli.saved_model import check_output, parser_for, path, reading_images
+from shiftlab.cli.option_types import path
+from shiftlab.cli.saved_model import check_output, parser_for, reading_images
 from shiftlab.cli.summary import print_classes
 from shiftlab.console import stdout
 from shiftlab.storage import write_text

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 import shiftlab
-from shiftlab.cli.saved_model import check_output, parser_for, path
+from shiftlab.cli.option_types import path
+from shiftlab.cli.saved_model import check_output, parser_for
 from shiftlab.console import stdout
 
 SUFFIXES = {"onnx": ".onnx", "torch": ".pt2"}

@@ -19,6 +19,7 @@ COMMANDS = {
     "predict": "label a folder of images with a run's model, into a CSV",
     "evaluate": "score a run's model on labeled images, class by class",
     "export": "write a run's model as ONNX or for torch.export",
+    "analyze": "CKA, Grad-CAM and embeddings of runs; a dataset's kind of shift",
     "data": "list, check or download datasets, and download pretrained weights",
 }
 

@@ -73,15 +73,7 @@ def make_plan(settings: Settings, read: dict[str, Domain] | None = None) -> Plan
         teacher_run.impose_split_seed(data)
 
     domains = {} if read is None else read
-    if is_own(data):
-        from shiftlab.cli.own_data import own_task  # imports pandas and SciPy, which take a second
-
-        task, labels = own_task(settings, domains, teacher_run)
-    else:
-        task, labels = published_task(settings, domains, teacher_run)
-    if not data["cache_images"]:
-        task = task.uncached()
-
+    task, labels = read_task(settings, domains, teacher_run)
     epochs = count_epochs(settings, task)
     source, earlier, start = task.without_target(), None, None
     if teacher_run:
@@ -95,6 +87,19 @@ def make_plan(settings: Settings, read: dict[str, Domain] | None = None) -> Plan
     return Plan(
         run, earlier, probes, teacher_run, domains, labels, run_folder(settings, run.hash), epochs
     )
+
+
+def read_task(
+    settings: Settings, domains: dict[str, Domain], teacher_run: TeacherRun | None
+) -> tuple[Task, TargetLabels]:
+    """It adds the domains that it reads to `domains`."""
+    if is_own(settings["data"]):
+        from shiftlab.cli.own_data import own_task  # imports pandas and SciPy, which take a second
+
+        task, labels = own_task(settings, domains, teacher_run)
+    else:
+        task, labels = published_task(settings, domains, teacher_run)
+    return task if settings["data"]["cache_images"] else task.uncached(), labels
 
 
 def run_folder(settings: Settings, run_hash: str) -> RunFolder:

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from shiftlab.cli.saved_model import check_output, parser_for, path, reading_images
+from shiftlab.cli.option_types import path
+from shiftlab.cli.saved_model import check_output, parser_for, reading_images
 from shiftlab.console import progress, say
 from shiftlab.errors import UserError, some
 from shiftlab.spreadsheets import path_cell, to_cell

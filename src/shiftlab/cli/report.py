@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from shiftlab.cli.option_types import path
 from shiftlab.console import notice, stdout
 from shiftlab.reports.output import check_destination, write_files
 
@@ -37,9 +38,6 @@ def _report(folders: list[Path], out: Path, asked: list[str], config_dir: Path |
 
 
 def _parse(words: list[str]) -> argparse.Namespace:
-    def path(text: str) -> Path:
-        return Path(text).expanduser()
-
     parser = argparse.ArgumentParser(
         prog="shiftlab report",
         description="Write index.html, and each of its tables as CSV, Markdown and LaTeX.",

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import shiftlab
+from shiftlab.cli.option_types import path
 from shiftlab.console import notice
 from shiftlab.deployment.locate import model_file
 from shiftlab.errors import UnreadableImageError, UserError
@@ -14,10 +15,6 @@ from shiftlab.runs.folder import RunFolder
 
 if TYPE_CHECKING:
     from shiftlab.deployment.classifier import Classifier, Skip
-
-
-def path(text: str) -> Path:
-    return Path(text).expanduser()
 
 
 def parser_for(command: str, description: str, reads_images: bool) -> argparse.ArgumentParser:
@@ -39,11 +36,11 @@ def parser_for(command: str, description: str, reads_images: bool) -> argparse.A
 def reading_images(arguments: argparse.Namespace) -> Iterator[tuple["Classifier", "Skip | None"]]:
     """Yield the model, and what to do with an unreadable image."""
     file = model_file(arguments.run)  # before torch is imported, so that a typo shows at once
-    import torch
+    from shiftlab.hardware import best_device
 
     model, skipped = shiftlab.load(file), 0
     try:
-        model.to(arguments.device or ("cuda" if torch.cuda.is_available() else "cpu"))
+        model.to(arguments.device or best_device())
     except (RuntimeError, AssertionError) as error:
         raise UserError(f"Cannot use --device {arguments.device}: {error}") from error
 

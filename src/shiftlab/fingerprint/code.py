@@ -16,6 +16,7 @@ from shiftlab.fingerprint.content import digest
 BOOKKEEPING = (
     *("shiftlab.console", "shiftlab.errors", "shiftlab.storage", "shiftlab.fingerprint"),
     "shiftlab.deployment",
+    "shiftlab.cli.main",  # which the package itself imports
 )
 
 _seen: dict[tuple[str, str], bytes] = {}  # by module name and file

@@ -152,6 +152,10 @@ def _task_legend(canvas: Canvas, group: Group) -> None:
 
 
 def _finished(name: str, title: str, canvas: Canvas) -> Figure:
+    return Figure(name, title, as_png(canvas))
+
+
+def as_png(canvas: Canvas) -> bytes:
     file = io.BytesIO()
     canvas.savefig(file, format="png", dpi=150, metadata={"Software": None})
-    return Figure(name, title, file.getvalue())
+    return file.getvalue()
