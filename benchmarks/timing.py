@@ -8,7 +8,7 @@ import torch
 
 Work = Callable[[], object]
 Seconds = list[float]  # one figure a round
-ROUNDS = 7
+ROUNDS = 9
 
 
 def now() -> float:

@@ -1,6 +1,8 @@
 """Choices that follow from the machine."""
 
+import ctypes
 import math
+import platform
 
 import torch
 
@@ -27,6 +29,14 @@ def eval_batch_size(image_shape: tuple[int, int], device: torch.device) -> int:
     """A CPU is fastest on batches that fit its caches. No setting, as it changes rounding."""
     pixels = 2**19 if device.type == "cpu" else 2**22
     return max(4, min(1024, pixels // math.prod(image_shape)))
+
+
+def keep_freed_memory() -> None:
+    """glibc hands a batch's memory back after every step, and faulting it in again is slow."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt, trim_threshold, mmap_threshold = ctypes.CDLL(None).mallopt, -1, -3
+        mallopt(trim_threshold, 512 * 2**20)
+        mallopt(mmap_threshold, 32 * 2**20)  # the most that it allows
 
 
 def seed_torch(seed: int, device: torch.device | None = None) -> None:

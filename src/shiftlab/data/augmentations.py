@@ -17,7 +17,8 @@ class Unflipped(NamedTuple):
     flips: Tensor
 
     def flipped(self) -> Tensor:
-        return torch.where(self.flips[:, None, None, None], self.x.flip(-1), self.x)
+        """x + flips · (flipped − x), exact in uint8. On a CPU, torch.where is ten times slower."""
+        return self.x.flip(-1).sub_(self.x).mul_(self.flips.byte().view(-1, 1, 1, 1)).add_(self.x)
 
 
 class CropFlip(v2.Compose):

@@ -1,10 +1,12 @@
 """Lightning's Trainer, set up for runs that repeat."""
 
 import logging
+import os
 import signal
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import product
 from typing import Any
 
 import torch
@@ -17,7 +19,14 @@ from pytorch_lightning.utilities.exceptions import MisconfigurationException
 from pytorch_lightning.utilities.warnings import PossibleUserWarning
 
 from shiftlab.errors import UserError
+from shiftlab.hardware import keep_freed_memory
 from shiftlab.training.checkpointing import SafeCheckpointIO
+
+# Calling these on callbacks that ignore them is a twentieth of a small net's step.
+STEP_HOOKS = (
+    *("on_train_batch_start", "on_before_zero_grad", "on_before_backward", "on_after_backward"),
+    *("on_before_optimizer_step", "on_train_batch_end"),
+)
 
 
 class OwnSigterm(Callback):
@@ -42,6 +51,11 @@ def make_trainer(
     logger: Logger | None,
 ) -> Trainer:
     """For one process on one of the devices."""
+    for callback, hook in product(callbacks, STEP_HOOKS):
+        if getattr(type(callback), hook) is getattr(Callback, hook):
+            setattr(callback, hook, None)  # Lightning passes over what it cannot call.
+    if device.type == "cpu":  # With it, each optimizer step searches for the GPU's library anew.
+        os.environ.pop("PYTORCH_NVML_BASED_CUDA_CHECK", None)
     trainer = _trainer(
         options | {"devices": [device.index] if device.type == "cuda" else 1},
         max_epochs=epochs,
@@ -68,6 +82,7 @@ def find_devices(options: dict[str, Any]) -> list[torch.device]:
 def _trainer(options: dict[str, Any], **fixed: Any) -> Trainer:
     # Lightning reads a rank from Slurm's variables, and would silence the logger of a second task.
     rank_zero_only.rank = 0  # type: ignore[attr-defined]
+    keep_freed_memory()
     try:
         return Trainer(
             **{key: value for key, value in options.items() if key != "compile"},

@@ -95,7 +95,7 @@ def _epochs(x: Tensor, y: Tensor, decay: float, random: torch.Generator) -> Iter
         *(_linear(width, width, random), nn.ReLU()),
         _linear(width, 2, random),
     )
-    optimizer = torch.optim.Adam(net.parameters(), LEARNING_RATE, weight_decay=decay)
+    optimizer = torch.optim.Adam(net.parameters(), LEARNING_RATE, weight_decay=decay, fused=True)
     for _ in range(MAX_EPOCHS):
         for rows in torch.randperm(len(x), generator=random).split(BATCH_SIZE):
             optimizer.zero_grad()
