@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-data test-cluster test-install test-versions bench install lint format
+.PHONY: run test test-data test-cluster test-manual test-install test-versions bench install lint format
 
 run: .venv/.installed
 	$(BIN)/shiftlab train $(ARGS)
@@ -15,6 +15,9 @@ test-data: install
 
 test-cluster: install
 	$(BIN)/pytest -n 2 -m cluster $(ARGS)
+
+test-manual: install
+	$(BIN)/pytest -n 2 -m manual $(ARGS)
 
 test-install: install
 	$(BIN)/pytest -m install $(ARGS)

@@ -215,6 +215,6 @@ def test_mixstyle(case):
 
 
 @pytest.mark.reference
-def test_only_the_analyses_have_cases_that_no_test_here_reads():
+def test_every_case_is_read_here_or_by_the_tests_of_the_analyses():
     tested = {*METHODS, "el2n", "grand", "mixstyle"}
     assert {case["method"] for case in REFERENCE["cases"]} - tested == {"cka", "shift"}
