@@ -4,7 +4,7 @@ import errno
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -22,7 +22,7 @@ def replacing(path: Path) -> Iterator[Path]:
     The caller holds a lock, so one name serves, and a killed writer's remains are removed.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".partial-{path.name}")
+    partial = _partial(path)
     partial.unlink(missing_ok=True)
     try:
         yield partial
@@ -37,6 +37,17 @@ def replacing(path: Path) -> Iterator[Path]:
         raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+def bytes_begun(path: Path) -> int:
+    """What a writer of `path` has taken of the disk so far, whether it is at work or was killed."""
+    with suppress(FileNotFoundError):
+        return _partial(path).stat().st_size
+    return 0
+
+
+def _partial(path: Path) -> Path:
+    return path.with_name(f".partial-{path.name}")
 
 
 def write_text(path: Path, text: str) -> None:

@@ -1,4 +1,5 @@
 import shutil
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -75,6 +76,13 @@ def test_embedding_shows_the_model_before_and_after(project, analyze, method):
     assert np.isfinite(table[["x", "y"]]).all(axis=None)
 
 
+def test_a_run_from_a_machine_with_gpus_is_analysed_here(project, analyze):
+    config = project.train("method=mcc", "out=run").path / "config.yaml"
+    text = config.read_text().replace("accelerator: cpu", "accelerator: gpu")
+    config.write_text(text.replace("devices: 1", "devices: [5, 6]"))
+    assert set(analyze("embedding run")["model"]) == {"source-only", "mcc"}
+
+
 def test_embedding_of_an_unlabeled_target_and_of_a_run_without_a_start(project, analyze):
     write_digits("labeled", [RED, RED], range(10))
     write_digits("unlabeled", [GREEN, GREEN], range(10, 20), flat=True)
@@ -89,15 +97,12 @@ def test_embedding_of_an_unlabeled_target_and_of_a_run_without_a_start(project, 
 
 @pytest.mark.parametrize("kind", ["diversity", "correlation"])
 def test_shift_tells_new_colours_from_swapped_ones_in_own_folders(analyze, kind):
-    write_digits("source", [RED, GREEN], range(85))
-    blue = (0, 0, 1)
-    write_digits("target", [blue, blue] if kind == "diversity" else [GREEN, RED], range(85, 170))
-    if kind == "correlation":  # Shape must not tell the classes apart.
-        for folder in ("source", "target"):
-            for path in Path(folder).glob("*/*.png"):
-                tint = np.array(Image.open(path)).max(axis=(0, 1)) > 0
-                number = int(path.stem.split("-")[1])
-                digit_image(3, number, tuple(tint)).save(path)
+    """Only the colour tells the classes apart."""
+    new = [(0, 0, 1)] * 2 if kind == "diversity" else [GREEN, RED]
+    for n, (side, label) in enumerate(product(("source", "target"), (0, 1))):
+        (folder := Path(side, f"class{label}")).mkdir(parents=True)
+        for digit, number in product(range(10), range(40 * n, 40 * n + 40)):
+            digit_image(digit, number, [RED, GREEN, *new][n]).save(folder / f"{digit}-{number}.png")
     row = analyze("shift --source source --target target --model mlp --image-size 8").iloc[0]
     other = "correlation" if kind == "diversity" else "diversity"
     assert row[kind] > max(0.3, 2 * row[other], 2 * row[f"{kind}_control"])
@@ -123,6 +128,7 @@ def test_mistakes_are_named_and_nothing_is_lost(project, analyze):
         "cka run --baseline": "no teacher or source-only model",
         "cka run --out run": "is not a result of analyze cka",
         "cka run/model.safetensors": "a model without its run",
+        "embedding run --max-images 3": "needs 10 images",
         "gradcam run": "finds none in mlp",
         "gradcam run --label three": "Unknown class",
         "gradcam run --images nowhere": "nowhere",

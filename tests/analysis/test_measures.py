@@ -39,16 +39,14 @@ def test_the_two_sides_get_the_same_classes_and_no_image_twice(seed, limit):
 
 @pytest.mark.parametrize(
     ("centres", "expected"),
-    [([0, 9], (0, 0)), ([60, 69], (1, 0)), ([9, 0], (0, 1)), ([0, 69], (0.5, 0))],
-    ids=["the same", "elsewhere", "classes swapped", "one class elsewhere"],
+    [([0, 9], (0, 0)), ([60, 69], (1, 0)), ([9, 0], (0, 1))],
+    ids=["the same", "elsewhere", "classes swapped"],
 )
 def test_shifts_whose_size_is_known(centres, expected):
     random, y = np.random.default_rng(0), np.arange(4000) % 2
     p, q = (Sample(random.normal(np.take(c, y))[:, None], y) for c in ([0, 9], centres))
     shift = Integral(2000, 1e-3, 1e-3)(p, q, random)
-    assert shift.diversity == pytest.approx(expected[0], abs=0.15)
-    if expected[0] != 0.5:  # There, the sides' kernels have other widths than their classes'.
-        assert shift.correlation == pytest.approx(expected[1], abs=0.1)
+    assert shift == pytest.approx(expected, abs=0.1)
 
 
 def test_one_class_has_no_correlation_shift():

@@ -1,6 +1,7 @@
 """trainer=ddp, with two real processes that meet on loopback."""
 
 import os
+import re
 import shutil
 import signal
 import time
@@ -17,6 +18,7 @@ from shiftlab.validators.outputs import OutputCollector
 from tests.helpers import Run, digit_image, same_tensors
 from tests.methods.test_every_method import command
 from tests.methods.watching import assert_same_training
+from tests.own_data.folders import Own
 
 DDP = "trainer=ddp", "trainer.accelerator=cpu"
 OWN_METHOD = """
@@ -32,17 +34,17 @@ class Own(UDAModule):
 
     def losses(self, src, tgt, y):
         losses = super().losses(src, tgt, y)
-        if rank() == 1:
+        if {}:
             {}
         return losses
 """
 
 
-def own_method(project, on_the_second_process):
+def own_method(project, line, when="rank() == 1"):
     """Named after its folder, as a process remembers the modules that it has imported."""
     folder, name = project.path / "mine", f"own_{abs(hash(project.path))}"
     (folder / "method").mkdir(parents=True)
-    (folder / f"{name}.py").write_text(OWN_METHOD.format(on_the_second_process))
+    (folder / f"{name}.py").write_text(OWN_METHOD.format(when, line))
     (folder / "method" / "own.yaml").write_text(
         f"# @package _global_\ndefaults: [_uda, _self_]\nmethod: {{_target_: {name}.Own}}"
     )
@@ -174,6 +176,14 @@ def test_what_goes_wrong_on_the_second_process_ends_the_run(project, line, statu
 
 
 @pytest.mark.cluster
+def test_own_folders_are_adapted_and_distilled(project):
+    own = Own(project)
+    adapted = own.train("method=mcc", "out=best", *DDP)
+    student = own.train("method=target_kd", "teacher.run=best", *DDP)
+    assert all(run.result["without_labels"] for run in (adapted, student))
+
+
+@pytest.mark.cluster
 def test_a_search_has_one_folder_per_trial(project):
     project.command = "search"
     search = project.train("method=mcc", "search.trials=2", *DDP)
@@ -202,3 +212,20 @@ def test_kill_9_leaves_no_process_behind_and_the_run_resumes(project):
 def test_every_method_resumes_exactly_on_two_gpus(project, monkeypatch, method):
     words = *command(method, "data.batch_size=4"), "trainer=ddp"
     assert_same_training(*whole_and_resumed(project, monkeypatch, words))
+
+
+def test_the_number_of_devices_names_a_run_and_not_which_they_are(project):
+    def folder(devices):
+        assert project.call(f"trainer.devices={devices}", "--dry-run") == 0
+        return re.search(r"logs\S+", project.output)[0]
+
+    assert folder(1) == folder("[0]") == folder("[3]") != folder(2) == folder("[1,3]")
+
+
+def test_fused_sgd_takes_a_weight_whose_first_gradient_comes_late(project):
+    late = 'losses["label"] = losses["label"] * self.rare'
+    words = own_method(project, late, when="self.current_step > 2")[:2]
+    fused = project.train(*words, "optimizer=sgd").weights
+    plain = project.train(*words, "optimizer=sgd", "optimizer.fused=false").weights
+    assert fused["rare"] < 1
+    torch.testing.assert_close(fused, plain)

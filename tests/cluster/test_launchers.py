@@ -1,16 +1,20 @@
 """Sweeps through Hydra's launchers, and one search from several commands."""
 
+import multiprocessing
 import os
 import re
 import shutil
 import signal
+import subprocess
 import sys
 import time
+from contextlib import nullcontext, suppress
 
 import psutil
 import pytest
 
 from shiftlab.cli import launchers
+from shiftlab.methods.base import Method
 from tests.helpers import Run
 from tests.methods.watching import assert_same_training, stop_once
 from tests.tracking.offline_run import offline_runs
@@ -48,14 +52,40 @@ def test_jobs_that_start_together_train_their_source_only_model_once(project, la
     assert_same_training(launched, project.train(words[0], words[2], "optimizer.lr=1e-3", "out=a"))
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs to know a signal's sender")
+@pytest.mark.parametrize("step", [1, 7])
+def test_a_launchers_own_answer_to_sigterm_stands_also_with_loader_workers(
+    project, monkeypatch, step
+):
+    """submitit ignores it, and requeues the job at a later signal."""
+    start_batch, heard = Method.on_train_batch_start, []
+
+    def preempted(module, *arguments):
+        start_batch(module, *arguments)
+        if module.current_step == step:
+            job = psutil.Process(), *multiprocessing.active_children()
+            subprocess.run(["bash", "-c", f"kill {' '.join(str(p.pid) for p in job)}"], check=True)
+            time.sleep(0.2)
+
+    monkeypatch.setattr(Method, "on_train_batch_start", preempted)
+    monkeypatch.setattr("shiftlab.cli.train.exiting_on_sigterm", nullcontext)
+    before = signal.signal(signal.SIGTERM, lambda *_: heard.append(True))
+    try:
+        project.train("method=mcc", "data.workers=1", "validations=2")
+    finally:
+        signal.signal(signal.SIGTERM, before)
+    assert len(heard) == 2  # in either stage
+
+
 @pytest.mark.cluster
 def test_a_preempted_job_is_requeued_and_resumes_under_the_same_wandb_run(project):
-    process = project.start(*LONG, LOCAL, "logger=wandb", "out=requeued")
+    process = project.start(*LONG, LOCAL, "logger=wandb", "data.workers=1", "out=requeued")
     wait_for(project, "requeued/last.ckpt", process)
     (folder,) = (path.parent for path in project.path.glob("logs/.sweeps/*/.submitit/*/*.err"))
     (task,) = psutil.Process(int(folder.name)).children()  # A job's id is that of its controller.
     for each in (task, *task.children(recursive=True)):  # as Slurm does, to W&B's process too
-        each.terminate()
+        with suppress(psutil.NoSuchProcess):  # A loader worker lives until the next validation.
+            each.terminate()
     time.sleep(1)
     task.send_signal(signal.SIGUSR2)
     output = process.communicate(timeout=600)[0]

@@ -79,6 +79,8 @@ def test_a_killed_writer_leaves_nothing_that_reads_as_a_cache():
     assert subprocess.run([sys.executable, "-c", KILLED_WRITER], check=False).returncode == 9
     (remains,) = cache_root().glob("pixels/.partial-*")
     assert remains.stat().st_size > 0
+    missing = Pixels(ImageArray(pixels), Preprocessing(16)).missing_bytes()
+    assert missing == pixels.nbytes - remains.stat().st_size  # or they would block the next try
     cached = CachedPixels(ImageArray(pixels), Preprocessing(16))
     np.testing.assert_array_equal(cached.take(np.arange(600)).permute(0, 2, 3, 1), pixels)
     assert not remains.exists()

@@ -62,17 +62,23 @@ def commands_of(page):
 
 
 def shrunk(command, words):
-    """The last job of a sweep, on its dataset's default task and on this machine."""
+    """One job of a sweep, on its dataset's default task and on this machine."""
     arguments = parse_arguments(words)
     check_choices(arguments)
     if command == "train":
         plan_sweeps(arguments)
     axes = axes_of([word for word in arguments.overrides if word != "data.task=all"], arguments)
-    own = [each[-1] for key, each in axes.items() if "launcher" not in key]
+    own = [
+        "method=mcc" if "method=mcc" in each else each[-1]
+        for key, each in axes.items()
+        if "launcher" not in key
+    ]
     if command == "search" and "method" not in axes and "experiment" in axes:
         own.append("method=mcc")
     replaced = set(map(key_of, TINY))
-    return [*(word for word in own if key_of(word) not in replaced), *TINY, *arguments.flags]
+    longer = ["steps=8", "validations=8"] * any("=ems" in word for word in own)  # for a regression
+    kept = [word for word in own if key_of(word) not in replaced]
+    return [*kept, *TINY, *longer, *arguments.flags]
 
 
 def write_classes(folder, tint, flat=False):

@@ -34,7 +34,7 @@ def embed(net: Net, sources: Sequence[Domain], target: Domain) -> pd.DataFrame:
     table, points = pd.concat(tables, ignore_index=True), torch.cat(features).numpy()
 
     sides = table["side"].to_numpy()
-    nearest = NearestNeighbors(n_neighbors=min(NEIGHBOURS, len(points) - 1)).fit(points)
+    nearest = NearestNeighbors(n_neighbors=NEIGHBOURS).fit(points)
     own_side = sides[nearest.kneighbors(return_distance=False)] == sides[:, None]
     # PCA cannot start it from features that have collapsed.
     layout = TSNE(perplexity=min(30, len(points) / 4), init="random", random_state=0)

@@ -36,12 +36,12 @@ def heat_grid(by_model: dict[str, list[Explained]]) -> Canvas:
     canvas = Canvas(size, layout="constrained")
     plain, *rows = grid = canvas.subplots(1 + len(by_model), len(first), squeeze=False)
     for axes, each in zip(plain, first, strict=True):
-        axes.imshow(each.pixels.permute(1, 2, 0))
+        axes.imshow(each.pixels.permute(1, 2, 0).numpy())
     for row, (name, explained) in zip(rows, by_model.items(), strict=True):
         row[0].set_ylabel(textwrap.fill(name, 20))
         for axes, each in zip(row, explained, strict=True):
-            axes.imshow(each.pixels.mean(dim=0), cmap="gray", vmin=0, vmax=1)
-            axes.imshow(each.heat, cmap="turbo", vmin=0, vmax=1, alpha=0.5)
+            axes.imshow(each.pixels.mean(dim=0).numpy(), cmap="gray", vmin=0, vmax=1)
+            axes.imshow(each.heat.numpy(), cmap="turbo", vmin=0, vmax=1, alpha=0.5)
             axes.set_title(textwrap.fill(f"{each.predicted} {each.confidence:.0%}", 20))
     for axes in grid.flat:
         axes.set(xticks=[], yticks=[], frame_on=False)

@@ -116,10 +116,10 @@ def changes_images(settings: Settings) -> bool:
 
 def process_count(settings: Settings) -> int:
     """Each draws a batch of its own. `auto` and −1 may find only one device."""
-    devices = settings["trainer"]["devices"]
-    return (
-        len(devices) if isinstance(devices, list) else 1 if devices == "auto" else max(1, devices)
-    )
+    devices = settings["trainer"].get("devices", 1)
+    if isinstance(devices, list):
+        return len(devices)
+    return max(1, devices) if isinstance(devices, int) else 1
 
 
 def adapts(settings: Settings) -> bool:
@@ -131,9 +131,10 @@ def adapts(settings: Settings) -> bool:
 
 def decisive(settings: Settings) -> Settings:
     """The settings that decide the result, under dotted keys."""
+    how_many = {"trainer.devices": process_count(settings)} if "trainer" in settings else {}
     return {
         key: float(value) if type(value) is int and abs(value) < 2**53 else value  # 1 is 1.0
-        for key, value in flatten(settings).items()
+        for key, value in (flatten(settings) | how_many).items()
         if not f"{key}.".startswith(tuple(f"{name}." for name in INCIDENTAL))
     }
 

@@ -18,6 +18,7 @@ from shiftlab.data.mixing import Mix
 from shiftlab.data.pixels import Augment, unit_range
 from shiftlab.data.sampling import Sampler
 from shiftlab.data.task import Task
+from shiftlab.data.workers import obey_only_the_parent
 from shiftlab.processes import process_count, rank
 from shiftlab.types import SplitName
 
@@ -87,7 +88,12 @@ class ShiftDataModule(LightningDataModule):
         start = module.current_step
         stop = next((stop for stop in self.stops if stop > start), start)
         batches = replace(self.train_batches, rank=rank(), processes=process_count())
-        return self._loader(batches, sampler=range(start, stop), num_workers=self.workers)
+        return self._loader(
+            batches,
+            sampler=range(start, stop),
+            num_workers=self.workers,
+            worker_init_fn=obey_only_the_parent,
+        )
 
     def val_dataloader(self) -> list[DataLoader]:
         return [self._loader(batches.own_share()) for batches in self.eval_batches]

@@ -17,7 +17,7 @@ from shiftlab.data.task import Part
 from shiftlab.fingerprint.code import code_digest
 from shiftlab.fingerprint.content import digest
 from shiftlab.preprocessing import Preprocessing
-from shiftlab.storage import cache_root, cached_file, require_room
+from shiftlab.storage import bytes_begun, cache_root, cached_file, require_room
 
 Augment = Callable[[Tensor], Tensor]
 SIZE_SAMPLE = 64  # images, whose shapes stand for those of their domain
@@ -44,8 +44,10 @@ class Pixels:
 
     def missing_bytes(self) -> float:
         """What caching the images would add to the disk."""
-        if (cache_root() / self._name).exists():
-            return 0
+        path = cache_root() / self._name
+        return 0 if path.exists() else max(0, self._whole_bytes() - bytes_begun(path))
+
+    def _whole_bytes(self) -> float:
         if self.preprocessing.crop_fraction is None:
             return self.count * 3 * math.prod(self.preprocessing.shape)
         rows = np.unique(np.linspace(0, self.count - 1, SIZE_SAMPLE).astype(int))

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal
 import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor, nn
-from torch.optim import Optimizer
+from torch.optim import SGD, Optimizer
 from torch.optim.lr_scheduler import LRScheduler
 
 from shiftlab.errors import UserError, unknown_name
@@ -116,6 +116,13 @@ class Method(LightningModule):
         optimizer = self.make_optimizer([{"params": list(in_trunk)}, {"params": others}])
         optimizer.param_groups[0]["lr"] *= self.trunk_lr_scale
         return optimizer
+
+    def on_before_optimizer_step(self, optimizer: Optimizer) -> None:
+        """Fused SGD fails on a weight whose first gradient comes later than the others'."""
+        if isinstance(optimizer, SGD) and optimizer.state:
+            for weight in (p for group in optimizer.param_groups for p in group["params"]):
+                if weight.grad is not None and weight not in optimizer.state:
+                    optimizer.state[weight]["momentum_buffer"] = torch.zeros_like(weight)
 
     def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
         self.current_step += 1

@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
+from threading import Event, Thread
 
 import cloudpickle
 import torch
@@ -42,7 +43,7 @@ def team(devices: Sequence[torch.device], job: Job) -> Iterator[None]:
             for rank, process in enumerate(others, start=1):
                 _send(process, (sys.path, Path.cwd(), dict(os.environ), rank, work))
             _hear_from(others)  # before the meeting, where one that died would be waited for
-            with meet(meeting, devices, threads, rank=0):
+            with meet(meeting, devices, threads, rank=0), _watching(others, devices[0]):
                 try:
                     yield
                     _hear_from(others)
@@ -74,14 +75,37 @@ def meet(meeting: Path, devices: Sequence[torch.device], threads: int, rank: int
         yield
     finally:
         torch.set_num_threads(before)
-        dist.destroy_process_group()
+        if dist.is_initialized():
+            dist.destroy_process_group()
+
+
+@contextmanager
+def _watching(others: Sequence[subprocess.Popen[bytes]], device: torch.device) -> Iterator[None]:
+    """Unlike gloo, NCCL goes on waiting for a process that has died, unless it is aborted."""
+    is_over = Event()
+
+    def watch() -> None:
+        while all(process.poll() is None for process in others):
+            if is_over.is_set():
+                return
+            is_over.wait(0.5)
+        if device.type == "cuda":
+            dist.distributed_c10d._abort_process_group()
+
+    watcher = Thread(target=watch)
+    watcher.start()
+    try:
+        yield
+    finally:
+        is_over.set()
+        watcher.join()
 
 
 def _idle_process() -> subprocess.Popen[bytes]:
     while _idle:
         if (process := _idle.pop()).poll() is None:
             return process
-    command = [sys.executable, "-m", "shiftlab.training.teammate"]
+    command = [sys.executable, "-P", "-m", "shiftlab.training.teammate"]
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
 
@@ -102,7 +126,7 @@ def _hear_from(others: Sequence[subprocess.Popen[bytes]]) -> None:
 
 def _dismiss(others: Sequence[subprocess.Popen[bytes]], error: BaseException) -> None:
     """A broken exchange is put down to the process that left it."""
-    for process in others if isinstance(error, RuntimeError) else ():
+    for process in others if isinstance(error, RuntimeError | ValueError) else ():
         with suppress(subprocess.TimeoutExpired):
             process.wait(timeout=1)
             raise _lost(process) from error

@@ -35,12 +35,12 @@ class OwnSigterm(Callback):
     def __init__(self) -> None:
         self.handler = signal.getsignal(signal.SIGTERM)
 
-    def on_fit_start(self, trainer: Trainer, module: Any) -> None:
+    def on_train_start(self, trainer: Trainer, module: Any) -> None:
         if signal.getsignal(signal.SIGTERM) is not self.handler:
             signal.signal(signal.SIGTERM, self.handler)
 
     def on_validation_start(self, trainer: Trainer, module: Any) -> None:
-        self.on_fit_start(trainer, module)
+        self.on_train_start(trainer, module)
 
 
 def make_trainer(

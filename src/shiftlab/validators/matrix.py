@@ -1,5 +1,6 @@
 """A split's outputs at one layer, as they arrive from the batches and from other processes."""
 
+import os
 from tempfile import TemporaryFile
 
 import numpy as np
@@ -37,6 +38,8 @@ class OutputMatrix:
 def _allocate(rows: int, width: int) -> Tensor:
     if (size := 4 * rows * width) <= IN_MEMORY_BYTES:
         return torch.empty(rows, width, dtype=torch.float32)
-    require_room(size, "A validation's outputs")  # A full disk kills whoever writes to a mapping.
+    require_room(size, "A validation's outputs")
     with TemporaryFile(dir=cache_root()) as file:  # The system's own folder may be in memory.
+        if hasattr(os, "posix_fallocate"):  # A full disk kills whoever writes to a sparse mapping.
+            os.posix_fallocate(file.fileno(), 0, size)
         return torch.from_numpy(np.memmap(file, np.float32, "w+", shape=(rows, width)))

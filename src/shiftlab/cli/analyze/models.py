@@ -21,7 +21,7 @@ from shiftlab.errors import UserError, some, unknown_name
 from shiftlab.hardware import best_device
 from shiftlab.models.net import Net
 
-FEW_FOR_CKA = 100
+FEW_FOR_CKA, FEWEST_TO_EMBED = 100, 10
 
 
 def cka(arguments: Namespace) -> dict[str, bytes]:
@@ -68,6 +68,8 @@ def gradcam(arguments: Namespace) -> dict[str, bytes]:
 def embedding(arguments: Namespace) -> dict[str, bytes]:
     runs = _open(arguments)
     sources, target = runs[0].samples(arguments.max_images)
+    if min(sum(len(each.images) for each in sources), len(target.images)) < FEWEST_TO_EMBED:
+        raise UserError(f"An embedding needs {FEWEST_TO_EMBED} images of each side, or more.")
     nets = _named(runs, runs[0].has_baseline)
     # The layer that the run adapted. Probabilities would show only the predictions.
     layer = min(runs[0].net.architecture.feature_layer, 6)

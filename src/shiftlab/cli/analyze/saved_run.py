@@ -9,7 +9,7 @@ import torch
 from omegaconf import OmegaConf
 
 from shiftlab.analysis.inputs import some_rows
-from shiftlab.cli.plan import make_plan, read_task
+from shiftlab.cli.plan import Stage, make_plan, read_task
 from shiftlab.cli.pretrained import pretrained_net
 from shiftlab.cli.settings import Settings, effective
 from shiftlab.console import notice
@@ -63,15 +63,22 @@ class SavedRun:
         if plan.teacher_run:
             start, net = plan.teacher_run.digest, load_model(plan.teacher_run.folder.model)
         else:
-            assert plan.pretraining
-            device = find_devices(self.settings["trainer"])[0]
-            pretrained_net(plan.pretraining, device, f"the {name} model")
-            start, net = plan.pretraining.hash, load_model(plan.pretraining.cache.model)
+            stage = self._trained(plan.pretraining, f"the {name} model")
+            start, net = stage.hash, load_model(stage.cache.model)
         if start != self.result["fingerprint"]["pretrained_model"]:
-            notice(
-                f"the code, the data or the teacher has changed, so the {name} model may differ."
-            )
+            notice(f"the {name} model may differ from the run's: its code, data or devices do.")
         return name, net.to(self.device)
+
+    def _trained(self, stage: Stage | None, label: str) -> Stage:
+        """The run's own if it is cached. Otherwise it is trained here, on one device."""
+        assert stage
+        if not stage.cache.finished_result():
+            here = self.settings["trainer"] | {"devices": 1}
+            here["accelerator"] = "cpu" if here["accelerator"] == "cpu" else "auto"
+            stage = make_plan(self.settings | {"trainer": here}).pretraining
+            assert stage
+            pretrained_net(stage, find_devices(here)[0], label)
+        return stage
 
 
 def _sample(domain: Domain, limit: int) -> Domain:

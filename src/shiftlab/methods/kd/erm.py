@@ -43,5 +43,6 @@ class ERM(Method):
             self.trainer.optimizers[-1].state.clear()
 
     def on_before_optimizer_step(self, optimizer: Optimizer) -> None:
+        super().on_before_optimizer_step(optimizer)
         if self.max_gradient_norm:
             clip_grad_norm_(self.parameters(), self.max_gradient_norm)
