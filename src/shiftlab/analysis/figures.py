@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from shiftlab.analysis.embedding import separation
 from shiftlab.analysis.gradcam import Explained
 from shiftlab.data.domain import UNLABELED
-from shiftlab.reports.figures import BLUE, GREY, ORANGE
+from shiftlab.reports.figures import BLUE, ORANGE
 
 MOST_CLASSES_IN_LEGEND = 20
 
@@ -42,7 +42,7 @@ def heat_grid(by_model: dict[str, list[Explained]]) -> Canvas:
         for axes, each in zip(row, explained, strict=True):
             axes.imshow(each.pixels.mean(dim=0).numpy(), cmap="gray", vmin=0, vmax=1)
             axes.imshow(each.heat.numpy(), cmap="turbo", vmin=0, vmax=1, alpha=0.5)
-            axes.set_title(textwrap.fill(f"{each.predicted} {each.confidence:.0%}", 20))
+            axes.set_title(textwrap.fill(f"{each.predicted}: {each.confidence:.0%}", 20))
     for axes in grid.flat:
         axes.set(xticks=[], yticks=[], frame_on=False)
     return canvas
@@ -85,9 +85,9 @@ def shift_bars(table: pd.DataFrame) -> Canvas:
         bars = axes.barh(places + offset, means[kind], 0.38, color=colour, label=kind)
         axes.bar_label(bars, fmt="%.2f", padding=8)
         control = axes.scatter(
-            means[f"{kind}_control"], places + offset, 90, GREY, marker="|", clip_on=False
+            means[f"{kind}_control"], places + offset, 90, "black", marker="|", clip_on=False
         )
-    control.set_label("with the sides shuffled")
+    control.set_label("control, without shift")
     axes.set_yticks(places, means.index)
     largest = means[["diversity", "correlation"]].max(axis=None)
     axes.set(xlim=(0, max(1, largest) + 0.1), ylim=(len(means) - 0.5, -0.5), ylabel="target")
