@@ -63,7 +63,7 @@ from tests.helpers import digit_image, files_under
         ("method=dsbn method.first_stage=1", "above 0 and below 1"),
         ("steps=null", "Set steps or epochs"),
         ("dann", "Write key=value"),
-        ("trainer.devices=2", "one device"),
+        ("trainer.devices=0", "trainer.devices must be a number of devices"),
         ("logger=wandb logger.project=a/b", "W&B refuses"),
     ],
 )
