@@ -15,3 +15,8 @@ def derive_seed(*purpose: int | str) -> int:
 
 def generator(*purpose: int | str) -> np.random.Generator:
     return np.random.default_rng(derive_seed(*purpose))
+
+
+def some_rows(size: int, limit: int, purpose: str) -> np.ndarray:
+    """Up to `limit` of `size` rows, ascending."""
+    return np.sort(generator(purpose).permutation(size)[:limit])

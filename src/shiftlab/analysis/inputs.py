@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -11,11 +10,6 @@ from shiftlab.data.domain import Images
 from shiftlab.data.pixels import Pixels, unit_range
 from shiftlab.hardware import eval_batch_size
 from shiftlab.models.net import Net
-from shiftlab.seeding import generator
-
-
-def some_rows(size: int, limit: int) -> np.ndarray:
-    return np.sort(generator("analysis").permutation(size)[:limit])
 
 
 def batches_for(net: Net, images: Images) -> Iterator[Tensor]:

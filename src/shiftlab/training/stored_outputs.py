@@ -14,7 +14,7 @@ from torch import Tensor
 from shiftlab.data.batches import EvalBatches
 from shiftlab.data.pixels import unit_range
 from shiftlab.data.task import TargetLabels
-from shiftlab.seeding import generator
+from shiftlab.seeding import some_rows
 from shiftlab.storage import replacing
 from shiftlab.validators.accuracy import macro_accuracy, micro_accuracy
 from shiftlab.validators.outputs import OutputCollector
@@ -100,7 +100,7 @@ def _truth(split: str, predictions: Tensor, labels: np.ndarray) -> dict[str, Ten
 
 def _kept_rows(size: int, limit: int) -> Tensor:
     """The same for every run on a split, so that their outputs can be compared row by row."""
-    return torch.from_numpy(np.sort(generator("kept rows").permutation(size)[:limit]))
+    return torch.from_numpy(some_rows(size, limit, "kept rows"))
 
 
 def _half(values: Tensor) -> Tensor:

@@ -11,7 +11,6 @@ from shiftlab.analysis import figures
 from shiftlab.analysis.cka import stage_similarity
 from shiftlab.analysis.embedding import embed, separation
 from shiftlab.analysis.gradcam import grad_cam
-from shiftlab.analysis.inputs import some_rows
 from shiftlab.cli.analyze.files import files_of, show
 from shiftlab.cli.analyze.saved_run import SavedRun
 from shiftlab.console import notice
@@ -20,6 +19,7 @@ from shiftlab.data.readers.own import stream_images
 from shiftlab.errors import UserError, some, unknown_name
 from shiftlab.hardware import best_device
 from shiftlab.models.net import Net
+from shiftlab.seeding import some_rows
 
 FEW_FOR_CKA, FEWEST_TO_EMBED = 100, 10
 
@@ -106,4 +106,6 @@ def _images(arguments: Namespace, run: SavedRun) -> Images:
         raise UserError(f"Found no images in {some(arguments.images)}.")
     if len(paths) > arguments.max_images:
         notice(f"using {arguments.max_images} of {len(paths)} images; --max-images changes that.")
-    return ImageFiles([paths[row] for row in some_rows(len(paths), arguments.max_images)])
+    return ImageFiles(
+        [paths[row] for row in some_rows(len(paths), arguments.max_images, "analysis")]
+    )

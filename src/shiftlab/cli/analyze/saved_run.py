@@ -8,7 +8,6 @@ from typing import Any
 import torch
 from omegaconf import OmegaConf
 
-from shiftlab.analysis.inputs import some_rows
 from shiftlab.cli.plan import Stage, make_plan, read_task
 from shiftlab.cli.pretrained import pretrained_net
 from shiftlab.cli.settings import Settings, effective
@@ -19,6 +18,7 @@ from shiftlab.errors import UserError
 from shiftlab.models.files import load_model
 from shiftlab.models.net import Net
 from shiftlab.runs.folder import RunFolder
+from shiftlab.seeding import some_rows
 from shiftlab.training.trainer import find_devices
 
 
@@ -82,5 +82,5 @@ class SavedRun:
 
 
 def _sample(domain: Domain, limit: int) -> Domain:
-    rows = some_rows(len(domain.images), limit)
+    rows = some_rows(len(domain.images), limit, "analysis")
     return replace(domain, images=ImageSubset(domain.images, rows), labels=domain.labels[rows])
