@@ -50,6 +50,7 @@ from tests.helpers import digit_image, files_under
         ("+lr=0.1", "nothing reads"),
         ("model=null", "Unknown model 'null'"),
         ("~recorded.source_accuracy", "threshold needs source accuracy"),
+        ("+validator@validator.judges.snd=snd", "Unknown setting 'validator.judges'"),
         ("pretrain.validator=oracle", "that stage sees no target image"),
         ("pretrain.frozen=true pretrain.augment=crop_flip", "set pretrain.frozen=false"),
         ("method=erm scheduler.at=[70,90]", "shares of training"),

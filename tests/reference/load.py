@@ -14,16 +14,9 @@ def load(name):
     return json.loads((FOLDER / f"{name}.json").read_text())
 
 
-def each_case(cases, kind, built=None):
-    """One test per case. Those of a part that shiftlab does not have are skipped by name."""
-
-    def parameter(case):
-        missing = pytest.mark.skipif(
-            bool(built) and case[kind] not in built, reason=f"no such {kind} in shiftlab"
-        )
-        return pytest.param(case, id=case["id"], marks=[pytest.mark.reference, missing])
-
-    return pytest.mark.parametrize("case", [parameter(case) for case in cases])
+def each_case(cases):
+    each = [pytest.param(case, id=case["id"], marks=pytest.mark.reference) for case in cases]
+    return pytest.mark.parametrize("case", each)
 
 
 def doubles(values):

@@ -108,7 +108,7 @@ def as_input(name, values):
     return torch.tensor(values) if name in ("y", "idx") else doubles(values).requires_grad_()
 
 
-@each_case(REFERENCE["losses"], "function")
+@each_case(REFERENCE["losses"])
 def test_loss(case):
     inputs = {name: as_input(name, values) for name, values in case["inputs"].items()}
     values = LOSSES[case["function"]](**inputs, **case["params"])

@@ -124,7 +124,7 @@ def build_nets(nets):
     return join_code_layers({name: build_layers(layers) for name, layers in nets.items()})
 
 
-@each_case(REFERENCE["steps"], "algorithm")
+@each_case(REFERENCE["steps"])
 def test_step(case, monkeypatch):
     nets, expected = build_nets(case["nets"]), case["expected"]
     method = build_method(case, nets)

@@ -9,7 +9,7 @@ REFERENCE = load("distillation-losses")
 
 
 def cases_of(name):
-    return each_case([case for case in REFERENCE["cases"] if case["method"] == name], "method")
+    return each_case([case for case in REFERENCE["cases"] if case["method"] == name])
 
 
 def close_to(expected):

@@ -73,7 +73,7 @@ IMAGES = torch.zeros(2, 3, 1, 1)
 
 
 def cases_of(*methods):
-    return each_case([case for case in REFERENCE["cases"] if case["method"] in methods], "method")
+    return each_case([case for case in REFERENCE["cases"] if case["method"] in methods])
 
 
 class Given(nn.Module):

@@ -7,7 +7,7 @@ from tests.reference.load import each_case, load
 CASES = [case for case in load("validators")["cases"] if case["validator"] == "weighted_spearman"]
 
 
-@each_case(CASES, "validator")
+@each_case(CASES)
 def test_rank_correlations(case):
     inputs = {name: np.array(values, dtype=float) for name, values in case["inputs"].items()}
     found = {

@@ -15,6 +15,7 @@ from shiftlab.validators.consensus import Consensus
 from shiftlab.validators.im import IM
 from shiftlab.validators.last import Last
 from shiftlab.validators.pool import Pool
+from shiftlab.validators.reverse import Reverse
 from tests.methods.watching import stop_once
 
 TRAINED = (
@@ -103,6 +104,16 @@ def test_reverse_validation_learns_from_pseudo_labels_alone(project, monkeypatch
         ("amazon", None),
         ("dslr", None),
     ]
+
+
+class OwnBackwards(Reverse):
+    pass
+
+
+def test_a_subclass_of_reverse_validation_gets_its_second_training(project):
+    own = f"validator._target_={__name__}.OwnBackwards"
+    run = project.train("method=mcc", "validator=reverse", own)
+    assert sum("validator/reverse" in row for row in run.history) == 2
 
 
 def test_a_run_without_weights_is_finished_and_no_teacher(project):

@@ -8,7 +8,7 @@ import torch
 from shiftlab.cli.augment import build_augment, build_mix, build_style
 from shiftlab.cli.instantiate import factory, find_target
 from shiftlab.cli.plan import Stage
-from shiftlab.cli.settings import Settings, changes_images, process_count
+from shiftlab.cli.settings import Settings, changes_images, device_count, distils_on_target
 from shiftlab.cli.validators import build_validators
 from shiftlab.data.batches import Balance, EvalBatches, Requests, Split
 from shiftlab.data.datamodule import ShiftDataModule, validation_steps
@@ -20,7 +20,6 @@ from shiftlab.hardware import eval_batch_size, seed_torch
 from shiftlab.methods.base import Method
 from shiftlab.methods.kd.base import KDModule
 from shiftlab.methods.kd.erm import ERM
-from shiftlab.methods.kd.target_kd import TargetKD
 from shiftlab.methods.supervised import Supervised
 from shiftlab.methods.uda.base import AdaptationModule
 from shiftlab.models.net import Architecture, Net, build_net
@@ -65,7 +64,7 @@ def assemble(
         task=stage.task,
         inputs=inputs,
         teacher_inputs=_teacher_inputs(stage, method, device),
-        adaptation=_requests(method),
+        adaptation=_requests(settings, method),
         validated=validated,
         sampler=find_target("protocol.sampler", settings["protocol"]["sampler"]),
         balance=_balance(settings, method),
@@ -128,9 +127,7 @@ def build_method(stage: Stage, net: Net, teacher: Net | None) -> Method:
     given = _shared(settings) | ({"teacher": Teacher(teacher)} if teacher else {})
     if issubclass(kind, AdaptationModule):
         size = count_rows(stage.task.target_train)
-        epoch_steps = steps_per_epoch(
-            size, process_count(settings) * settings["data"]["batch_size"]
-        )
+        epoch_steps = steps_per_epoch(size, device_count(settings) * settings["data"]["batch_size"])
         given |= {"target_size": size, "epoch_steps": epoch_steps}
     if issubclass(kind, ERM):
         objective = factory("objective", settings["objective"], without=("name",))
@@ -157,10 +154,10 @@ def _shared(settings: Settings) -> dict[str, Any]:
     }
 
 
-def _requests(method: Method) -> Requests | None:
+def _requests(settings: Settings, method: Method) -> Requests | None:
     """None for a method that is given no target images."""
     if not isinstance(method, AdaptationModule):
-        return Requests() if isinstance(method, TargetKD) else None
+        return Requests() if distils_on_target(settings) else None
     steers = hasattr(method, "target_weights")
     return Requests(method.views, method.target_weights_on_host if steers else None)
 
@@ -189,7 +186,7 @@ def _teacher_inputs(stage: Stage, method: Method, device: torch.device) -> OpenI
     """None where the teacher must see the student's augmented images."""
     if not isinstance(method, KDModule):
         return None
-    if changes_images(stage.settings) and not isinstance(method, TargetKD):
+    if changes_images(stage.settings) and not distils_on_target(stage.settings):
         return None
     limit = stage.settings["teacher_cache_gb"]
     return teacher_inputs(method.teacher.tap, stage.task.src_train, limit, device)

@@ -1,6 +1,6 @@
 """Settings that are each valid, and do not go together."""
 
-from shiftlab.cli.settings import Settings, changes_images
+from shiftlab.cli.settings import Settings, changes_images, distils_on_target
 from shiftlab.errors import UserError
 
 
@@ -33,7 +33,7 @@ def check_combination(settings: Settings) -> None:
 
 
 def _check_use_of_target(settings: Settings) -> None:
-    validator, distils = settings["validator"]["name"], settings.get("distils_on_target")
+    validator, distils = settings["validator"]["name"], distils_on_target(settings)
     if distils and settings["protocol"]["splits"] != "held_out":
         raise UserError(
             f"{settings['method']['name']} trains on target images, and this protocol tests on all "

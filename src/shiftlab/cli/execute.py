@@ -14,7 +14,7 @@ from shiftlab.cli.pretrained import pretrained_net, train_as_run
 from shiftlab.cli.prune import pruned_run
 from shiftlab.cli.rehearsal import rehearse
 from shiftlab.cli.reverse import reverse_score
-from shiftlab.cli.settings import process_count
+from shiftlab.cli.settings import device_count
 from shiftlab.errors import UserError
 from shiftlab.fingerprint.code import confirm_imported_code
 from shiftlab.models.files import load_model
@@ -31,7 +31,7 @@ class Execution:
     def __init__(self, plan: Plan, rehearsed: bool = False) -> None:
         self.plan = plan
         devices = find_devices(plan.settings["trainer"])
-        if len(devices) != process_count(plan.settings):
+        if len(devices) != device_count(plan.settings):
             raise UserError(
                 f"trainer.devices finds {len(devices)} devices. Their number decides the result, "
                 f"so state it: trainer.devices={len(devices)}."

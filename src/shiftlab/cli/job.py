@@ -33,7 +33,8 @@ def run_job(
     trial: dict[str, Any] | None = None,
 ) -> tuple[RunFolder, Result]:
     """A search gives the domains that it has read, and says what the run is to it."""
-    as_planned = without_notices() if domains else nullcontext()
+    in_search = domains is not None  # which has already planned and rehearsed such a run
+    as_planned = without_notices() if in_search else nullcontext()
     with _refusal_recorded(settings, sweep, trial), as_planned:
         plan = make_plan(settings, domains)
     if was_requeued(plan.folder):
@@ -44,7 +45,7 @@ def run_job(
     with _refusal_recorded(settings, sweep, trial):
         from shiftlab.cli.execute import Execution  # imports torch, which takes seconds
 
-        execution = Execution(plan, rehearsed=domains is not None)
+        execution = Execution(plan, rehearsed=in_search)
     _refusal_place(settings)[1].remove_refusal()
     with plan.folder.lock():
         # Again, since another process may have run it meanwhile.

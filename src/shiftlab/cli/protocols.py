@@ -1,6 +1,8 @@
 """What a protocol's settings mean for the data: how it is split, and how long an epoch is."""
 
-from shiftlab.cli.settings import Settings, adapts, process_count, reads_source
+from dataclasses import replace
+
+from shiftlab.cli.settings import Settings, adapts, device_count, reads_source
 from shiftlab.cli.teacher_run import TeacherRun
 from shiftlab.data.sampling import steps_per_epoch
 from shiftlab.data.task import Part, Splitting, Task, count_rows
@@ -15,10 +17,10 @@ def splitting(settings: Settings, teacher_run: TeacherRun | None) -> Splitting:
         adapted = teacher_run and teacher_run.adapted_on(data["target"])
         return Splitting(test_on_target="rest" if adapted else "all")
     # Transductive: the source gives up a tenth only if a validator needs it.
-    parts = 10 if reads_source(settings) else None
+    source = Splitting("tenth" if reads_source(settings) else "nothing")
     if data["official_splits"]:
-        return Splitting(parts, only_official_training_rows=True)
-    return Splitting(parts, train_on_target="all", test_on_target="all")
+        return replace(source, only_official_training_rows=True)
+    return replace(source, train_on_target="all", test_on_target="all")
 
 
 def count_epochs(settings: Settings, task: Task) -> dict[str, int]:
@@ -34,7 +36,7 @@ def count_epochs(settings: Settings, task: Task) -> dict[str, int]:
             budget["steps"] = epochs * steps_per_epoch(count_rows(parts), batch_size)
 
     per_step = len(task.src_train) if settings["family"] == "distillation" else 1
-    per_step *= process_count(settings)
+    per_step *= device_count(settings)
     if "steps" in settings["pretrain"]:
         count(
             "pretrain.epochs",

@@ -36,8 +36,7 @@ def judges(runs: list["Run"], asked: list[str], config_dir: Path | None) -> list
         sys.path.append(str(config_dir.absolute()))
     found: dict[str, Judge] = {}
     for run in runs:
-        config = run.stored.config
-        nodes = (config.get("recorded") or {}) | {run.validator: config["validator"]}
+        config, nodes = run.stored.config, run.stored.validators
         for key in run.stored.history.filter(regex="^validator/"):
             name = key.removeprefix("validator/")
             if name not in found or not found[name].uses_labels:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from shiftlab.cli.assemble import assemble
+from shiftlab.cli.instantiate import find_target
 from shiftlab.cli.plan import Plan, Stage
 from shiftlab.cli.pretrained import pretrained_net
 from shiftlab.data.splits import hold_out_by_class
@@ -19,6 +20,7 @@ from shiftlab.seeding import generator
 from shiftlab.training.fit import fit
 from shiftlab.training.scoring import predict
 from shiftlab.validators.accuracy import macro_accuracy
+from shiftlab.validators.reverse import Reverse
 
 
 def reverse_score(plan: Plan, device: torch.device, pseudo_labels: Tensor, adapted: bool) -> float:
@@ -61,7 +63,7 @@ def _second_model(plan: Plan, task: Task, device: torch.device, adapted: bool) -
 
     settings = plan.settings
     nodes = [settings["validator"], *filter(None, settings["recorded"].values())]
-    guide = next(node["guide"] for node in nodes if node["_target_"].endswith(".Reverse"))
+    guide = next(n["guide"] for n in nodes if issubclass(find_target("validator", n), Reverse))
     recorded = {k: v for k, v in settings["recorded"].items() if k == "source_accuracy"}
     own = {"validator": guide, "recorded": recorded, "keep_weights": True}
     own["outputs"] = {"max_rows": 0}

@@ -114,7 +114,7 @@ def changes_images(settings: Settings) -> bool:
     return bool(settings["augment"]["transform"] or settings["augment"]["mix"])
 
 
-def process_count(settings: Settings) -> int:
+def device_count(settings: Settings) -> int:
     """Each draws a batch of its own. `auto` and −1 may find only one device."""
     devices = settings["trainer"].get("devices", 1)
     if isinstance(devices, list):
@@ -126,12 +126,16 @@ def adapts(settings: Settings) -> bool:
     """Whether the run trains on target images."""
     if settings["family"] == "adaptation":
         return settings["method"]["name"] != "source_only"
+    return distils_on_target(settings)
+
+
+def distils_on_target(settings: Settings) -> bool:
     return bool(settings.get("distils_on_target"))
 
 
 def decisive(settings: Settings) -> Settings:
     """The settings that decide the result, under dotted keys."""
-    how_many = {"trainer.devices": process_count(settings)} if "trainer" in settings else {}
+    how_many = {"trainer.devices": device_count(settings)} if "trainer" in settings else {}
     return {
         key: float(value) if type(value) is int and abs(value) < 2**53 else value  # 1 is 1.0
         for key, value in (flatten(settings) | how_many).items()

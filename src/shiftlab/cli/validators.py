@@ -52,7 +52,7 @@ def build_validators(settings: Settings, labels: TargetLabels | None) -> list[Va
 def build_validator(node: Settings, labels: np.ndarray | None = None) -> Validator:
     """`labels` are those of the target rows that it will score, for one that may use them."""
     inner = {key: _inner(value, labels) for key, value in node.items() if _holds_validators(value)}
-    make = factory("validator", node, without=("name", *NOT_ARGUMENTS, *inner))
+    make = factory("validator", node | dict.fromkeys(inner), without=("name", *NOT_ARGUMENTS))
     if find_target("validator", node).uses_target_labels:
         make = partial(make, target_labels=torch.tensor([] if labels is None else labels))
     validator = make(name=node["name"], **inner)

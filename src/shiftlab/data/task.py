@@ -115,13 +115,12 @@ class TargetLabels:
 
 @dataclass(frozen=True)
 class Splitting:
-    """`source_parts=5` validates on a fifth of each source; None trains on all of it.
+    """The target's "rest" is its held-out fifth.
 
-    The target's "rest" is its held-out fifth. Official splits, where a domain has them, take the
-    place of drawn fifths.
+    Official splits, where a domain has them, take the place of drawn fifths.
     """
 
-    source_parts: int | None = 5
+    validate_on_source: Literal["fifth", "tenth", "nothing"] = "fifth"
     train_on_target: Literal["most", "all"] = "most"
     test_on_target: Literal["rest", "all"] = "rest"
     only_official_training_rows: bool = False  # what "all" of a source means
@@ -174,17 +173,15 @@ def _group_names(domain: Domain) -> np.ndarray:
 
 
 def _source_rows(domain: Domain, seed: int, splitting: Splitting) -> tuple[np.ndarray, np.ndarray]:
-    if splitting.source_parts == 5:
+    if splitting.validate_on_source == "fifth":
         return _fifths(domain, seed)
     rows = np.arange(len(domain.images))
     if splitting.only_official_training_rows:
         rows = _fifths(domain, seed)[0]
-    if splitting.source_parts is None:
+    if splitting.validate_on_source == "nothing":
         return rows, rows[:0]
     rng = generator(seed, "split", domain.name)
-    return _divide(
-        domain, rows, hold_out_by_class(domain.labels[rows], rng, splitting.source_parts)
-    )
+    return _divide(domain, rows, hold_out_by_class(domain.labels[rows], rng, 10))
 
 
 def _fifths(domain: Domain, seed: int) -> tuple[np.ndarray, np.ndarray]:

@@ -135,11 +135,10 @@ def _judge(
 
 def _settings_of(name: str, run: Run) -> str | None:
     """Those under which the run recorded a validator's scores, if it did."""
-    config = run.stored.config
-    nodes = (config.get("recorded") or {}) | {config["validator"]["name"]: config["validator"]}
-    if f"validator/{name}" not in run.stored.history or not nodes.get(name):
+    node = run.stored.validators.get(name)
+    if f"validator/{name}" not in run.stored.history or not node:
         return None
-    return digest(nodes[name] | {"source_threshold": None, "name": None})
+    return digest(node | {"source_threshold": None, "name": None})
 
 
 def _picks(

@@ -22,6 +22,12 @@ class StoredRun:
     def config(self) -> dict[str, Any]:
         return yaml.safe_load(self.folder.config.read_bytes())
 
+    @property
+    def validators(self) -> dict[str, Any]:
+        """The settings of its selector and of those that it recorded, by name."""
+        selector = self.config["validator"]
+        return (self.config.get("recorded") or {}) | {selector["name"]: selector}
+
     @cached_property
     def history(self) -> pd.DataFrame:
         # Through text, since pandas' own parser may change a score's last digit.

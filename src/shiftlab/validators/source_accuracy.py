@@ -1,9 +1,10 @@
 from typing import Literal
 
-from shiftlab.errors import unknown_name
 from shiftlab.validators.accuracy import accuracy_by_group
-from shiftlab.validators.base import Validator
+from shiftlab.validators.base import Validator, one_of
 from shiftlab.validators.outputs import Checkpoint
+
+Groups = Literal["classes", "domains"]
 
 
 class SourceAccuracy(Validator):
@@ -11,11 +12,9 @@ class SourceAccuracy(Validator):
 
     reads = ("src_val",)
 
-    def __init__(self, *, name: str, mean_over: Literal["classes", "domains"]) -> None:
+    def __init__(self, *, name: str, mean_over: Groups) -> None:
         super().__init__(name=name)
-        if mean_over not in ("classes", "domains"):
-            raise unknown_name("mean_over", mean_over, ["classes", "domains"])
-        self.mean_over = mean_over
+        self.mean_over = one_of(Groups, "mean_over", mean_over)
 
     def score(self, checkpoint: Checkpoint) -> float:
         source = checkpoint.splits["src_val"]

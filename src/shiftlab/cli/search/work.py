@@ -34,17 +34,22 @@ def rehearse_all(searches: list[Search]) -> None:
     usable: dict[tuple[str, ...], bool] = {}
     for search in searches:
         shared = tuple(word for word in search.words if not word.startswith("data.task="))
-        for name, method in search.methods.items():
-            if (name, *shared) not in usable:
-                try:
-                    usable[name, *shared] = bool(Execution(method.plan))
-                except UserError as error:
-                    if not search.all_methods:
-                        raise
-                    notice(f"leaving out {name}: {error}")
-                    usable[name, *shared] = False
+        tried = {n: _can_run(search, n) for n in search.methods if (n, *shared) not in usable}
+        usable |= {(name, *shared): can_run for name, can_run in tried.items()}
         search.keep_methods([n for n in search.methods if usable[n, *shared]] or search.methods)
-        Execution(next(iter(search.methods.values())).plan)
+        if not any(tried.values()):
+            Execution(next(iter(search.methods.values())).plan)
+
+
+def _can_run(search: Search, name: str) -> bool:
+    try:
+        Execution(search.methods[name].plan)
+    except UserError as error:
+        if not search.all_methods:
+            raise
+        notice(f"leaving out {name}: {error}")
+        return False
+    return True
 
 
 def work(search: Search) -> "Trials":
