@@ -44,6 +44,13 @@ def parsed_once():
         yield
 
 
+@pytest.fixture(autouse=True, scope="session")
+def unsynced():
+    """No test cuts the power, and files that reached the disk are slow to write and to delete."""
+    with patch.object(os, "fsync", lambda _: None):
+        yield
+
+
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
     """No test sees the user's keys, cache or working folder, or leaves a variable behind."""

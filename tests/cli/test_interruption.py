@@ -60,6 +60,7 @@ def test_a_polite_signal_is_recorded_and_ends_the_whole_sweep(project, number):
     assert [run.result["status"] for run in project.runs()] == ["interrupted"]
 
 
+@pytest.mark.cluster
 def test_spawned_loader_workers_give_the_same_weights(project):
     command = "method=dann", "validations=1", "pretrain.validations=1"
     alone = project.train(*command, "out=alone")

@@ -136,6 +136,7 @@ def test_one_source_only_model_serves_every_method_layer_and_target(project):
     assert again.history == source_only.history
 
 
+@pytest.mark.cluster
 def test_jobs_that_start_together_train_what_they_share_once(project):
     processes = [project.start(f"method={method}") for method in ("dann", "dann", "mcc")]
     output = "".join(map(finish, processes))

@@ -86,6 +86,7 @@ def test_the_same_command_returns_at_once_and_more_trials_extend_it(project):
     assert project.output.count(", trial ") == 3
 
 
+@pytest.mark.cluster
 def test_kill_9_and_two_workers_lose_and_repeat_no_trial(project):
     words = "method=dann,mcc_dann", "steps=40", "search.trials=4"
     whole = project.train(*words, "out=whole")

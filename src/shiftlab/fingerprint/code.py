@@ -30,9 +30,9 @@ def code_digest(names: Iterable[str], packages: Iterable[str] = ()) -> str:
     """
     always = {"shiftlab", *packages}
     sources: dict[str, str] = {}
-    pending = list(names)
+    pending, located = list(names), dict[str, ModuleSpec | None]()
     while pending:
-        for module in _modules_along(pending.pop()):
+        for module in _modules_along(pending.pop(), located):
             if module.name in sources or module.name.startswith(BOOKKEEPING):
                 continue
             if module.name.partition(".")[0] not in always and _is_library(module):
@@ -42,24 +42,32 @@ def code_digest(names: Iterable[str], packages: Iterable[str] = ()) -> str:
     return digest(sources)
 
 
-def _modules_along(name: str) -> Iterator[ModuleSpec]:
-    """For a.b.C: the package a, then the module a.b."""
-    top, *rest = name.split(".")
-    module = find_spec(top) if top and top not in {*sys.stdlib_module_names, "__main__"} else None
-    while module:
-        yield module
-        if not rest or not module.submodule_search_locations:
+def _modules_along(name: str, located: dict[str, ModuleSpec | None]) -> Iterator[ModuleSpec]:
+    """For a.b.C: the package a, then the module a.b. `located` spares repeated searches."""
+    module, path = None, ""
+    for part in name.split("."):
+        path += f".{part}"
+        if path not in located:
+            located[path] = _inside(module, part) if module else _top_level(part)
+        if not (module := located[path]):
             return
-        folders = list(module.submodule_search_locations)
-        # By its bare name: for a dotted one, the finder expects the parent to be imported.
-        found = PathFinder.find_spec(rest[0], folders)
-        parent, module = module.name, None
-        if found:
-            module = ModuleSpec(f"{parent}.{rest.pop(0)}", None, origin=found.origin)
-            if found.submodule_search_locations is not None:
-                module.submodule_search_locations = [
-                    str(Path(folder, found.name)) for folder in folders
-                ]
+        yield module
+
+
+def _top_level(name: str) -> ModuleSpec | None:
+    is_standard = name in sys.stdlib_module_names or name == "__main__"
+    return find_spec(name) if name and not is_standard else None
+
+
+def _inside(package: ModuleSpec, name: str) -> ModuleSpec | None:
+    folders = list(package.submodule_search_locations or ())
+    # By its bare name: for a dotted one, the finder expects the parent to be imported.
+    if not (found := PathFinder.find_spec(name, folders)):
+        return None
+    module = ModuleSpec(f"{package.name}.{name}", None, origin=found.origin)
+    if found.submodule_search_locations is not None:
+        module.submodule_search_locations = [str(Path(folder, name)) for folder in folders]
+    return module
 
 
 def _is_library(module: ModuleSpec) -> bool:

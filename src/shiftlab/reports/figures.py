@@ -31,6 +31,7 @@ STYLE: Any = {
 }
 WIDTH, ACROSS = 10.5, 5  # inches, and panels
 BLUE, ORANGE, GREY = "#4477aa", "#ee7733", "#777777"
+UNBOUNDED = "dev", "devn", "iwcv", "ems"  # One far score would squeeze the others into a line.
 
 
 @contextmanager
@@ -66,7 +67,7 @@ def scatter(group: Group, every: pd.DataFrame) -> Figure:
     panels = {group.shown(name): _central(scored(every, name), name) for name in group.validators}
     if np.isfinite(every["source"]).any():
         panels["source / source-only's"] = every.assign(score=every["source"])
-    canvas, grid = _panels(len(panels))
+    canvas, grid = _panels(len(panels), across="score")
     for axes, (title, own) in zip(grid, panels.items(), strict=True):
         own = own.sample(frac=1, random_state=0)  # or the last task hides the others
         size, alpha = (5, 0.4) if len(own) > 400 else (12, 0.7)
@@ -90,7 +91,7 @@ def thresholds(group: Group, found: pd.DataFrame) -> Figure:
         "by source accuracy, across tasks": ("source", "across tasks", BLUE, ":"),
         marked("by target accuracy, within tasks", True): ("target", "within tasks", ORANGE, "-"),
     }
-    canvas, grid = _panels(len(group.validators))
+    canvas, grid = _panels(len(group.validators), across="threshold")
     for axes, name in zip(grid, group.validators, strict=True):
         for kind, column, colour, style in lines.values():
             own = found[(found["validator"] == name) & (found["filter"] == kind)]
@@ -123,19 +124,21 @@ def heatmap(table: Table) -> Figure:
 
 
 def _central(own: pd.DataFrame, validator: str) -> pd.DataFrame:
-    """DEV is unbounded, so the paper drops its outer 5% on either side."""
-    if validator != "dev":
+    """Without the outer 5% on either side, as the paper shows DEV."""
+    if validator not in UNBOUNDED:
         return own
     return own[own["score"].between(*own["score"].quantile([0.05, 0.95]))]
 
 
-def _panels(count: int) -> tuple[Canvas, list[Any]]:
+def _panels(count: int, across: str) -> tuple[Canvas, list[Any]]:
     columns = min(count, ACROSS)
     rows = math.ceil(count / columns)
     canvas = Canvas((WIDTH, 0.8 + 1.8 * rows), layout="constrained")
     grid = list(canvas.subplots(rows, columns, sharey=True, squeeze=False).flat)
     for spare in grid[count:]:
         spare.remove()
+    for lowest in grid[count - columns : count]:
+        lowest.set_xlabel(across)
     return canvas, grid[:count]
 
 
