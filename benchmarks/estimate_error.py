@@ -11,17 +11,17 @@ import torch
 
 from shiftlab.runs.folder import RunFolder
 from shiftlab.runs.stored import StoredRun
-from shiftlab.training.without_labels import Look, estimated_accuracy
+from shiftlab.training.without_labels import BothSides, estimated_accuracy
 from shiftlab.validators.outputs import SplitOutputs
 
 
-def look(run: StoredRun, checkpoint: int) -> Look:
+def both_sides(run: StoredRun, checkpoint: int) -> BothSides:
     source, target = (
         torch.tensor(run.output(f"{split}/logits", checkpoint)).float()
         for split in ("src_val", "target_train")
     )
     labels = torch.tensor(run.output("src_val/labels"))
-    return Look(SplitOutputs(source, labels=labels), SplitOutputs(target))
+    return BothSides(SplitOutputs(source, labels=labels), SplitOutputs(target))
 
 
 def compare(folder: Path) -> pd.DataFrame:
@@ -31,7 +31,7 @@ def compare(folder: Path) -> pd.DataFrame:
         if result := RunFolder(path).finished_result():
             trial = StoredRun(RunFolder(path / result["search"]["selected"]), {})
             index = trial.history["step"].tolist().index(result["selection"]["step"])
-            estimate = estimated_accuracy(look(trial, index), look(trial, 0))
+            estimate = estimated_accuracy(both_sides(trial, index), both_sides(trial, 0))
             rows[path.parent.parent.name] = estimate, trial.output("truth/target_accuracy")[index]
     table = 100 * pd.DataFrame.from_dict(rows, "index", columns=["estimate", "accuracy"])
     return table.assign(error=table["estimate"] - table["accuracy"])

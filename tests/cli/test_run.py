@@ -168,8 +168,9 @@ def test_a_saved_config_reads_a_new_root_and_refuses_what_it_cannot_change(proje
     again = ["train", "--config-path", str(project.train("method=erm").path)]
     assert main([*again, "data.root=nowhere"]) == 1
     assert "Cannot find" in capsys.readouterr().err
-    assert main([*again, "data.image_size=24"]) == 1
-    assert "already resolved" in capsys.readouterr().err
+    for change in ("data.image_size=24", "outputs.max_rows=0"):
+        assert main([*again, change]) == 1
+        assert "already resolved" in capsys.readouterr().err
 
 
 def test_home_is_expanded_in_paths_and_in_the_env_file(project):

@@ -122,6 +122,14 @@ def test_it_runs_on_a_vit_at_the_other_feature_layer(project, method):
     assert project.train(*words, "validator=last").result["selection"]["step"] > 0
 
 
+@pytest.mark.parametrize("method", sorted(NEED_PIXELS))
+def test_it_trains_on_two_channels_of_oblong_images(project, method):
+    oblong = "model.name=test_resnet data.image_size=[64,96] data.channels=2"
+    oblong += " teacher.name=test_resnet" * (method in DISTILLERS)
+    words = command(method, f"{oblong} steps=4 pretrain.steps=1 validations=1 validator=last")
+    assert project.train(*words).result["selection"]["step"] == 4
+
+
 @pytest.mark.parametrize("method", sorted(set(METHODS) - {"source_only"}))
 def test_with_a_frozen_trunk_only_the_classifier_moves_or_it_refuses(project, monkeypatch, method):
     words = command(method, "model.frozen=true validator=last validations=1")

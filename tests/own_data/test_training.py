@@ -5,7 +5,7 @@ import pytest
 import torch
 from PIL import Image
 
-from shiftlab.training.without_labels import Look, estimated_accuracy
+from shiftlab.training.without_labels import BothSides, estimated_accuracy
 from shiftlab.validators.outputs import SplitOutputs
 from tests.helpers import digit_image, files_under
 from tests.own_data.folders import paths_in, read_rows
@@ -141,9 +141,9 @@ def sure_of(labels, margins=4.0):
 
 def test_the_estimate_is_the_share_as_sure_as_the_source_images_that_are_right():
     source = SplitOutputs(sure_of([0, 1, 2, 0], [1, 2, 3, 4.0]), labels=torch.tensor([1, 0, 2, 0]))
-    before = Look(source, SplitOutputs(sure_of([0] * 4, [0.5, 1.5, 1.5, 2.5])))
+    before = BothSides(source, SplitOutputs(sure_of([0] * 4, [0.5, 1.5, 1.5, 2.5])))
     flawless = SplitOutputs(source.logits, labels=source.predictions)
-    after = Look(flawless, SplitOutputs(sure_of([0] * 4, [0.5, 1.5, 1.5, 2.5])))
+    after = BothSides(flawless, SplitOutputs(sure_of([0] * 4, [0.5, 1.5, 1.5, 2.5])))
     assert estimated_accuracy(after, before) == (3 / 4 + 1 / 4) / 2
 
 

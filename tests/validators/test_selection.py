@@ -5,7 +5,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shiftlab.validators.accuracy import confusion_matrix, macro_accuracy
+from shiftlab.validators.accuracy import macro_accuracy
 from shiftlab.validators.outputs import Checkpoint, SplitOutputs
 from shiftlab.validators.selection import select
 from shiftlab.validators.source_accuracy import SourceAccuracy
@@ -30,7 +30,6 @@ def test_exactly_the_threshold_passes_and_one_image_less_does_not(n):
 def test_macro_accuracy_ignores_a_class_that_is_only_predicted():
     predictions, labels = torch.tensor([0, 1, 2, 2]), torch.tensor([0, 0, 2, 2])
     assert macro_accuracy(predictions, labels) == 0.75
-    assert confusion_matrix(predictions, labels, 3).tolist() == [[1, 1, 0], [0, 0, 0], [0, 0, 2]]
 
 
 @pytest.mark.parametrize(("mean_over", "expected"), [("classes", 0.75), ("domains", 0.5)])

@@ -28,7 +28,7 @@ from shiftlab.preprocessing import Preprocessing
 from shiftlab.seeding import derive_seed
 from shiftlab.training.best_model import SelectionRule
 from shiftlab.training.fit import Training
-from shiftlab.training.stored_outputs import Keeping
+from shiftlab.training.stored_outputs import OutputsToKeep
 from shiftlab.types import TrainingSet
 
 
@@ -192,10 +192,10 @@ def _teacher_inputs(stage: Stage, method: Method, device: torch.device) -> OpenI
     return teacher_inputs(method.teacher.tap, stage.task.src_train, limit, device)
 
 
-def _keeping(stage: Stage, inputs: OpenInputs, batch_size: int) -> Keeping | None:
+def _keeping(stage: Stage, inputs: OpenInputs, batch_size: int) -> OutputsToKeep | None:
     task, settings = stage.task, stage.settings
     if settings.get("family") != "adaptation" or not settings["outputs"]["max_rows"]:
         return None
     is_apart = task.test and task.test[0].digest != task.target_train[0].digest
     test = EvalBatches("target_train", Split(task.test, inputs), batch_size) if is_apart else None
-    return Keeping(**settings["outputs"], test=test)
+    return OutputsToKeep(**settings["outputs"], test=test)

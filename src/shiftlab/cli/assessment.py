@@ -18,7 +18,7 @@ from shiftlab.models.files import load_model
 from shiftlab.models.net import Net
 from shiftlab.tracking.base import Tracker
 from shiftlab.training.scoring import Reuse, predict, scores
-from shiftlab.training.without_labels import look, without_labels
+from shiftlab.training.without_labels import both_sides, without_labels
 from shiftlab.validators.accuracy import micro_accuracy
 
 
@@ -45,9 +45,9 @@ class Assessment:
         plan, task = self.plan, self.plan.run.task
         if not (is_own(plan.settings["data"]) and plan.settings["keep_weights"]):
             return {}
-        own = before = look(self._saved, task, self.device, self._reuse)
+        own = before = both_sides(self._saved, task, self.device, self._reuse)
         if self.baseline:
-            before = look(self.baseline, task, self.device, self._baseline_reuse)
+            before = both_sides(self.baseline, task, self.device, self._baseline_reuse)
         found = without_labels(task, own, before)
         if plan.teacher_run and (theirs := plan.teacher_run.view_of(task.target_train[0])):
             # A student takes over an adapted teacher's confidence, so its own says nothing.

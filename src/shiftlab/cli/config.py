@@ -1,5 +1,6 @@
 """The conf/ folder, and how a job's config is composed from it."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,6 +30,12 @@ def options(group: str, config_dir: Path | None = None) -> list[str]:
 def datasets() -> list[str]:
     """The published ones."""
     return [name for name in options("data") if name != "folders"]
+
+
+def make_importable(config_dir: str | Path) -> None:
+    """A --config-dir may hold code too."""
+    if (folder := str(Path(config_dir).absolute())) not in sys.path:
+        sys.path.append(folder)
 
 
 def register_resolvers() -> None:

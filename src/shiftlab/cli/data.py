@@ -2,7 +2,7 @@
 
 import argparse
 
-from shiftlab.errors import unknown_name
+from shiftlab.cli.option_types import check_first_word
 
 ACTIONS = {
     "list": "show which datasets are present, with their counts",
@@ -24,8 +24,7 @@ def main(words: list[str]) -> int:
 
 
 def _parse(words: list[str]) -> argparse.Namespace:
-    if words and not words[0].startswith("-") and words[0] not in ACTIONS:
-        raise unknown_name("action", words[0], ACTIONS)
+    check_first_word(words, "action", ACTIONS)
     parser = argparse.ArgumentParser(prog="shiftlab data")
     actions = parser.add_subparsers(dest="action", required=True)
     for name, summary in ACTIONS.items():

@@ -8,7 +8,7 @@ from shiftlab.cli.settings import Settings
 from shiftlab.cli.teacher_run import TeacherRun
 from shiftlab.console import notice
 from shiftlab.data.decoding import without_unreadable
-from shiftlab.data.domain import Domain
+from shiftlab.data.domain import Domain, Reader
 from shiftlab.data.readers.locate import MissingDataError
 from shiftlab.data.task import TargetLabels, Task, build_task
 
@@ -42,7 +42,8 @@ def read_domain(data: Settings, name: str) -> Domain:
 def open_domain(data: Settings, name: str) -> Domain:
     """As it is on disk."""
     spellings = [name, *data["domains"][name].get("spellings", ())]
-    return factory("data.reader", data["reader"])().read(name, spellings)
+    reader: Reader = factory("data.reader", data["reader"])()
+    return reader.read(name, spellings)
 
 
 def count_difference(data: Settings, domain: Domain) -> str | None:

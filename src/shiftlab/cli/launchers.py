@@ -47,7 +47,7 @@ def check_launcher_settings() -> None:
 
 
 @contextmanager
-def losses_explained(launcher: str) -> Iterator[None]:
+def explaining_lost_jobs(launcher: str) -> Iterator[None]:
     """A job reports its own errors, so one that arrives here is the launcher's."""
     try:
         yield

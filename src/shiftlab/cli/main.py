@@ -9,8 +9,9 @@ from importlib.metadata import version
 from pathlib import Path
 
 from shiftlab.cli.environment import load_environment
+from shiftlab.cli.option_types import check_first_word
 from shiftlab.console import complain
-from shiftlab.errors import ShiftlabError, unknown_name
+from shiftlab.errors import ShiftlabError
 
 COMMANDS = {
     "train": "adapt or distil a model; takes Hydra overrides such as method=dann",
@@ -40,8 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _parse_command(words: Sequence[str]) -> str:
-    if words and not words[0].startswith("-") and words[0] not in COMMANDS:
-        raise unknown_name("command", words[0], COMMANDS)
+    check_first_word(words, "command", COMMANDS)
     parser = argparse.ArgumentParser(
         prog="shiftlab", description="Image classifiers that hold up under distribution shift."
     )

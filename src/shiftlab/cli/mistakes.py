@@ -1,6 +1,7 @@
 """Plain answers when the overrides do not fit the config."""
 
 import re
+from fnmatch import fnmatchcase
 from typing import Any
 
 from hydra.errors import HydraException, MissingConfigException
@@ -19,18 +20,8 @@ EXTENSIBLE = (
 )
 # Changing one of these leaves no other setting stale. The saved split stays unless it is named.
 RERUN_KEYS = (
-    *(
-        "out",
-        "log_dir",
-        "force",
-        "seed",
-        "data.split_seed",
-        "data.root",
-        "data.workers",
-        "data.cache_images",
-        "teacher.run",
-    ),
-    *("logger.", "trainer.", "hydra"),
+    *("out", "log_dir", "force", "seed", "data.split_seed", "data.root", "data.workers"),
+    *("data.cache_images", "teacher.run", "logger.*", "trainer.*", "hydra*"),
 )
 
 
@@ -46,7 +37,7 @@ def check_choices(arguments: Arguments) -> None:
             raise UserError(
                 f"{override} adds a setting that nothing reads. Drop the + to change one."
             )
-        if arguments.config_path and not key.startswith(RERUN_KEYS):
+        if arguments.config_path and not any(fnmatchcase(key, each) for each in RERUN_KEYS):
             raise UserError(
                 f"A saved config is already resolved, so {key} cannot change with --config-path. "
                 f"These can: {', '.join(RERUN_KEYS)}"

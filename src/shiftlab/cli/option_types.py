@@ -2,7 +2,16 @@
 
 import argparse
 import math
+from collections.abc import Collection, Sequence
 from pathlib import Path
+
+from shiftlab.errors import unknown_name
+
+
+def check_first_word(words: Sequence[str], kind: str, known: Collection[str]) -> None:
+    """Unlike argparse, it suggests the nearest name."""
+    if words and not words[0].startswith("-") and words[0] not in known:
+        raise unknown_name(kind, words[0], known)
 
 
 def path(text: str) -> Path:

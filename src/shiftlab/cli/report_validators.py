@@ -1,6 +1,5 @@
 """The validators that a report judges: those recorded, those of pools, and those asked for."""
 
-import sys
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +10,7 @@ from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from shiftlab.cli.arguments import parse_arguments
-from shiftlab.cli.config import composer, options, register_resolvers
+from shiftlab.cli.config import composer, make_importable, options, register_resolvers
 from shiftlab.cli.instantiate import find_target
 from shiftlab.cli.settings import Settings
 from shiftlab.errors import UserError, unknown_name
@@ -32,8 +31,8 @@ def check_names(asked: list[str], config_dir: Path | None) -> None:
 def judges(runs: list["Run"], asked: list[str], config_dir: Path | None) -> list["Judge"]:
     from shiftlab.reports.judging import Judge
 
-    if config_dir and str(config_dir.absolute()) not in sys.path:
-        sys.path.append(str(config_dir.absolute()))
+    if config_dir:
+        make_importable(config_dir)
     found: dict[str, Judge] = {}
     for run in runs:
         config, nodes = run.stored.config, run.stored.validators

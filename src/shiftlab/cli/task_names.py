@@ -18,7 +18,10 @@ def is_own(data: Any) -> bool:
 
 def name_domains(data: dict[str, Any]) -> None:
     """Replace the task and the source by a sorted list, and every domain by its proper name."""
-    _name_paths(data) if is_own(data) else _name_published(data)
+    if is_own(data):
+        _name_paths(data)
+    else:
+        _name_published(data)
     if data["target"] in data["source"] or not data["source"]:
         raise NoTaskError(
             f"data.source must name domains other than the target, which is {data['target']}. "

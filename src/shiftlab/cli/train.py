@@ -16,9 +16,9 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from shiftlab.cli.arguments import Arguments, parse_arguments, quoted
-from shiftlab.cli.config import CONF, register_resolvers, resolve
+from shiftlab.cli.config import CONF, make_importable, register_resolvers, resolve
 from shiftlab.cli.job import run_job
-from shiftlab.cli.launchers import chosen_launcher, losses_explained
+from shiftlab.cli.launchers import chosen_launcher, explaining_lost_jobs
 from shiftlab.cli.mistakes import check_choices, explain
 from shiftlab.cli.plan import earlier_result, make_plan
 from shiftlab.cli.settings import Settings, effective, was_overruled
@@ -90,7 +90,7 @@ def _launch(arguments: Arguments) -> bool:
     if launcher != "joblib":
         say("Submitting. Each job's output goes to .sweeps/<time>/.submitit/ in log_dir.")
     try:
-        with losses_explained(launcher):
+        with explaining_lost_jobs(launcher):
             succeeded = _call_hydra(train_job, arguments)
     except ShiftlabError as error:
         complain(str(error))
@@ -123,8 +123,8 @@ def _settings(config: DictConfig) -> Settings:
     register_resolvers()  # A launcher may have moved the job to a new process.
     hydra_config = HydraConfig.get()
     for source in hydra_config.runtime.config_sources:
-        if source.provider == "command-line" and source.path not in sys.path:
-            sys.path.append(source.path)  # --config-dir may hold a method's code too
+        if source.provider == "command-line":
+            make_importable(source.path)
     given = resolve(config)
     settings = effective(given)
     for override in hydra_config.overrides.task:

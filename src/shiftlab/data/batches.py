@@ -32,11 +32,8 @@ class Split:
         self.inputs = [open_inputs(part) for part in parts]
         self.sizes = [len(part.rows) for part in parts]
         self.rows = np.concatenate([part.rows for part in parts])
-        self.domains, self.labels, self.groups = (
-            domains_of(parts),
-            labels_of(parts),
-            groups_of(parts),
-        )
+        self.domains = domains_of(parts)
+        self.labels, self.groups = labels_of(parts), groups_of(parts)
 
     def __len__(self) -> int:
         return len(self.rows)

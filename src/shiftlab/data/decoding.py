@@ -116,4 +116,4 @@ def _try_each(
     with ThreadPoolExecutor() as pool, shown as report:
         for start in rows[::CHUNK]:  # In chunks, so that decoded images never pile up in memory.
             yield from pool.map(decode, rows[start : start + CHUNK])
-            report(start)
+            report(min(start + CHUNK, len(rows)))

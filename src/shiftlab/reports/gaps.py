@@ -14,7 +14,7 @@ from shiftlab.reports.pools import Contest
 from shiftlab.reports.rows import method_order
 from shiftlab.validators.pool import TRUTH
 
-BASELINES = "source_only", "dann", "dann_fl8"
+LEAD_BASELINES = "source_only", "dann", "dann_fl8"
 THRESHOLDS = THRESHOLD, 0
 
 
@@ -115,7 +115,7 @@ def leads(group: Group) -> pd.DataFrame:
     records = []
     for contest in group.contests:
         best = contest.truth["accuracy"].groupby(contest.pool.table["method"]).max()
-        baselines = best.reindex(list(BASELINES))
+        baselines = best.reindex(list(LEAD_BASELINES))
         baselines["source_only"] = contest.source_only
         records.append((best.max() - baselines).rename(str(contest.task)))
     means = pd.DataFrame(records).groupby(level=0).mean().T.dropna(how="all")

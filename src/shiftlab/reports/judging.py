@@ -17,6 +17,7 @@ from shiftlab.reports.discovery import Run, explained
 from shiftlab.reports.pools import Contest
 from shiftlab.validators.base import Validator
 from shiftlab.validators.pool import Pool, PoolValidator, missing_outputs
+from shiftlab.validators.selection import select
 
 DEFAULT = "default"  # in gaps.csv, the second name of what a search selects with
 THRESHOLD = 0.98
@@ -166,8 +167,8 @@ def _picks(
         best = accuracy[part.table.index].max()
         own = scores_among(part)
         for threshold in (0, THRESHOLD):
-            eligible = own[np.isfinite(own) & part.above(threshold)]
-            label = eligible.idxmax() if len(eligible) else None
+            row = select(own.tolist(), part.table["source_ratio"].tolist(), threshold)
+            label = None if row is None else own.index[row]
             selected = math.nan if label is None else accuracy[label]
             record = {"scenario": scenario, "threshold": threshold, "method": method}
             record |= {"selected": selected, "best": best, "gap": best - selected}

@@ -59,7 +59,7 @@ def read_truths(found: Found) -> Truths:
         if run.adapts and run.status == "ok" and run.role != "result":
             try:
                 truth = truth_of(run)
-                Pool.of([run.stored]).table.filter(regex="/").astype(float)
+                Pool.of([run.stored])  # raises on a damaged history
             except Exception as error:
                 reason = f"Its result counts, but not its checkpoints. {explained(error)}"
                 found.others.append((run.path, "damaged", reason))

@@ -17,4 +17,4 @@ def truth_of(run: Run) -> pd.DataFrame:
     elif "validator/oracle" in stored.history:  # All that a run without outputs knows.
         table[column] = stored.history["validator/oracle"]
     table = 100 * table.assign(accuracy=table[column])
-    return table.assign(step=stored.history["step"].astype(int))
+    return table.assign(step=stored.history["step"])

@@ -3,9 +3,9 @@ from typing import Any
 
 from pytorch_lightning.loggers import Logger, TensorBoardLogger
 from torch import Tensor
+from torchmetrics.functional.classification import multiclass_confusion_matrix
 
 from shiftlab.tracking.base import TrackedRun, Tracker
-from shiftlab.validators.accuracy import confusion_matrix
 
 
 class TensorBoardTracker(Tracker):
@@ -21,7 +21,7 @@ class TensorBoardTracker(Tracker):
 
     def plot_confusion(self, predictions: Tensor, labels: Tensor, classes: Sequence[str]) -> None:
         assert self.logger
-        counts = confusion_matrix(predictions, labels, len(classes))
+        counts = multiclass_confusion_matrix(predictions, labels, len(classes))
         shares = counts / counts.sum(dim=1, keepdim=True).clamp(min=1)
         self.logger.experiment.add_image("test/confusion", shares, dataformats="HW")
 

@@ -21,7 +21,7 @@ from shiftlab.training.checkpointing import LastCheckpoint
 from shiftlab.training.history import History, Row, source_accuracies
 from shiftlab.training.loop import Loop
 from shiftlab.training.progress import StepProgress, TrainClock
-from shiftlab.training.stored_outputs import Keeping, StoredOutputs
+from shiftlab.training.stored_outputs import OutputsToKeep, StoredOutputs
 from shiftlab.training.trainer import find_devices
 from shiftlab.validators.base import Validator
 from shiftlab.validators.outputs import OutputCollector
@@ -40,7 +40,7 @@ class Training:
     validators: Sequence[Validator]  # all of them, the selector and any guide included
     rule: SelectionRule
     trainer_options: dict[str, Any]
-    keeping: Keeping | None
+    keeping: OutputsToKeep | None
     keep_weights: bool
     reverse: ReverseTraining | None = None
 

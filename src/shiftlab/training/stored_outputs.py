@@ -23,7 +23,7 @@ HALF_MAX = torch.finfo(torch.float16).max
 
 
 @dataclass(frozen=True)
-class Keeping:
+class OutputsToKeep:
     max_rows: int  # per split
     features: bool
     test: EvalBatches | None  # None where the test images are those of target_train, or none
@@ -32,7 +32,7 @@ class Keeping:
 class StoredOutputs(Callback):
     """It runs the test split by itself, so that no validator is ever near it."""
 
-    def __init__(self, collector: OutputCollector, keeping: Keeping) -> None:
+    def __init__(self, collector: OutputCollector, keeping: OutputsToKeep) -> None:
         self.collector, self.keeping = collector, keeping
         self.series: dict[str, list[Tensor]] = defaultdict(list)  # an entry per checkpoint
         self.fixed: dict[str, Tensor] = {}

@@ -3,33 +3,33 @@
 from typing import Any, NamedTuple
 
 import torch
-from torch import Tensor
 
 from shiftlab.data.task import Task, labels_of
 from shiftlab.models.net import Net
 from shiftlab.training.scoring import Reuse, logits_of, scores
 from shiftlab.validators.accuracy import class_shares, micro_accuracy
 from shiftlab.validators.atc import ATC
+from shiftlab.validators.entropy import entropies
 from shiftlab.validators.outputs import SplitOutputs
 
 COLLAPSED_BELOW = 0.5  # of the entropy of the source's class shares
 
 
-class Look(NamedTuple):
+class BothSides(NamedTuple):
     source: SplitOutputs  # on src_val, with its labels
     target: SplitOutputs
 
 
-def look(net: Net, task: Task, device: torch.device, reuse: Reuse) -> Look:
+def both_sides(net: Net, task: Task, device: torch.device, reuse: Reuse) -> BothSides:
     source, target = (
         torch.cat(list(logits_of(net, parts, device, reuse)))
         for parts in (task.src_val, task.target_train)
     )
     labels = torch.tensor(labels_of(task.src_val))
-    return Look(SplitOutputs(source, labels=labels), SplitOutputs(target))
+    return BothSides(SplitOutputs(source, labels=labels), SplitOutputs(target))
 
 
-def without_labels(task: Task, own: Look, before: Look) -> dict[str, Any]:
+def without_labels(task: Task, own: BothSides, before: BothSides) -> dict[str, Any]:
     """`before` is the source-only model or the teacher, or else the model itself."""
     assert own.source.labels is not None
     labeled = torch.tensor(labels_of((*task.src_train, *task.src_val)))
@@ -42,24 +42,20 @@ def without_labels(task: Task, own: Look, before: Look) -> dict[str, Any]:
             "n": len(own.target.logits),
             "estimated_accuracy": estimated_accuracy(own, before),
             "baseline_agreement": micro_accuracy(own.target.predictions, before.target.predictions),
-            "collapsed": _entropy(predicted) <= COLLAPSED_BELOW * _entropy(source),
+            "collapsed": bool(entropies(predicted) <= COLLAPSED_BELOW * entropies(source)),
             "classes": {name: {"source_share": s, "predicted_share": p} for name, s, p in pairs},
         },
     }
 
 
-def estimated_accuracy(own: Look, before: Look) -> float:
+def estimated_accuracy(own: BothSides, before: BothSides) -> float:
     """The mean of two ATCs: an adapted model is too sure, and the one before lacks its gain."""
     return (_atc(own) + _atc(before)) / 2
 
 
-def _atc(seen: Look) -> float:
+def _atc(seen: BothSides) -> float:
     atc = ATC(name="atc", confidence="neg_entropy")
     # Without a source error, ATC's own threshold would pass every image.
     least_sure = atc.confidences(seen.source.logits).min().item()
     threshold = max(atc.threshold(seen.source), least_sure)
     return (atc.confidences(seen.target.logits) >= threshold).double().mean().item()
-
-
-def _entropy(shares: Tensor) -> float:
-    return torch.special.entr(shares).sum().item()

@@ -1,12 +1,6 @@
 """Accuracies as fractions, from predicted and true class indices of shape (N,)."""
 
 from torch import Tensor
-from torchmetrics.functional.classification import multiclass_confusion_matrix
-
-
-def confusion_matrix(predictions: Tensor, labels: Tensor, classes: int) -> Tensor:
-    """Counts, with a row per true class and a column per predicted one."""
-    return multiclass_confusion_matrix(predictions, labels, classes)
 
 
 def micro_accuracy(predictions: Tensor, labels: Tensor) -> float:

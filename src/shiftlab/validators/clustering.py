@@ -95,7 +95,10 @@ def silhouette(x: Tensor, assigned: Tensor) -> float:
 
 
 def calinski_harabasz(x: Tensor, assigned: Tensor) -> float:
-    """The variance between clusters over that within them, each per degree of freedom."""
+    """The variance between clusters over that within them, each per degree of freedom.
+
+    Where that is undefined it is not finite. scikit-learn's raises there, or gives 1.
+    """
     used, assigned = assigned.unique(return_inverse=True)
     x, k = x.double(), len(used)
     centres = label_means(x, assigned, k)[assigned]

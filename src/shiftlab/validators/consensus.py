@@ -5,7 +5,7 @@ import pandas as pd
 
 from shiftlab.validators.accuracy import macro_accuracy
 from shiftlab.validators.base import Validator
-from shiftlab.validators.ensv import ensemble_labels
+from shiftlab.validators.ensv import agreements, ensemble_labels
 from shiftlab.validators.pool import Pool, PoolValidator
 
 
@@ -27,9 +27,7 @@ class Consensus(PoolValidator):
         able = pool.where(pool.above(self.voter_threshold))
         if not len(able):
             return np.full(len(pool), np.nan)
-        labels = ensemble_labels(able, self.voters(able))
-        predictions = (pool.target_logits(row).argmax(dim=1) for row in range(len(pool)))
-        return np.array([macro_accuracy(each, labels) for each in predictions])
+        return agreements(pool, ensemble_labels(able, self.voters(able)), macro_accuracy)
 
     def voters(self, pool: Pool) -> list[int]:
         """One checkpoint a run, so that a run's near copies cannot outvote the others."""

@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import torch
@@ -14,9 +14,15 @@ class EnsV(PoolValidator):
     reads = ("target_train",)
 
     def score_pool(self, pool: Pool) -> np.ndarray:
-        labels = ensemble_labels(pool, range(len(pool)))
-        predictions = (pool.target_logits(row).argmax(dim=1) for row in range(len(pool)))
-        return np.array([micro_accuracy(each, labels) for each in predictions])
+        return agreements(pool, ensemble_labels(pool, range(len(pool))), micro_accuracy)
+
+
+def agreements(
+    pool: Pool, labels: Tensor, accuracy: Callable[[Tensor, Tensor], float]
+) -> np.ndarray:
+    """Each checkpoint's accuracy on the target, if these were its labels."""
+    predictions = (pool.target_logits(row).argmax(dim=1) for row in range(len(pool)))
+    return np.array([accuracy(each, labels) for each in predictions])
 
 
 def ensemble_labels(pool: Pool, rows: Iterable[int]) -> Tensor:

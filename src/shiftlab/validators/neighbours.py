@@ -9,9 +9,9 @@ from shiftlab.fingerprint.content import digest
 from shiftlab.validators.accuracy import class_shares, mean_by_group
 from shiftlab.validators.base import Validator, finite_or_nan
 from shiftlab.validators.outputs import Checkpoint
-from shiftlab.validators.rows import sample
+from shiftlab.validators.rows import blocks, sample
 
-BLOCK = 1024
+QUERY_BLOCK = 1024
 SMOOTHING = 1e-3  # for a class too rare to be among the source's validation images
 _latest: dict[str, Tensor] = {}  # A search's trials all start from one model.
 
@@ -42,10 +42,8 @@ class Neighbours(Validator):
 
     @finite_or_nan
     def score(self, checkpoint: Checkpoint) -> float:
-        target, source_labels = (
-            checkpoint.splits["target_train"],
-            checkpoint.splits["src_val"].labels,
-        )
+        target = checkpoint.splits["target_train"]
+        source_labels = checkpoint.splits["src_val"].labels
         rows = sample(len(target.logits), self.max_rows, "neighbours")
         if checkpoint.step == 0 and checkpoint.live:
             nearest = _shared_nearest(checkpoint.live.trunk_features(rows), self.neighbours)
@@ -84,9 +82,9 @@ def shares_divergence(labels: Tensor, source_labels: Tensor, classes: int) -> fl
 def nearest_rows(features: Tensor, count: int) -> Tensor:
     """Of shape (N, count): the other rows with the highest cosine, after centring."""
     unit, found = normalize(features - features.mean(dim=0)), []
-    for start in range(0, len(unit), BLOCK):
-        cosines = unit[start : start + BLOCK] @ unit.T
-        cosines.diagonal(start).fill_(-math.inf)
+    for rows in blocks(len(unit), QUERY_BLOCK):
+        cosines = unit[rows] @ unit.T
+        cosines.diagonal(rows.start).fill_(-math.inf)
         found.append(cosines.topk(min(count, len(unit) - 1)).indices)
     return torch.cat(found)
 

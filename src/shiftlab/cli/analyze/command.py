@@ -4,10 +4,9 @@ import argparse
 from importlib import import_module
 from pathlib import Path
 
-from shiftlab.cli.option_types import count, path, positive
+from shiftlab.cli.option_types import check_first_word, count, path, positive
 from shiftlab.console import stdout
 from shiftlab.deployment.locate import model_file
-from shiftlab.errors import unknown_name
 from shiftlab.reports.output import check_destination, write_files
 
 ANALYSES = {
@@ -36,8 +35,7 @@ def main(words: list[str]) -> int:
 
 
 def _parse(words: list[str]) -> argparse.Namespace:
-    if words and not words[0].startswith("-") and words[0] not in ANALYSES:
-        raise unknown_name("analysis", words[0], ANALYSES)
+    check_first_word(words, "analysis", ANALYSES)
     parser = argparse.ArgumentParser(
         prog="shiftlab analyze", description="Write a figure, and its numbers as CSV."
     )

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from hydra.errors import HydraException
 
 from shiftlab.cli.arguments import Arguments, parse_arguments
-from shiftlab.cli.config import composer, register_resolvers
+from shiftlab.cli.config import composer, make_importable, register_resolvers
 from shiftlab.cli.launchers import chosen_launcher
 from shiftlab.cli.mistakes import check_choices, explain
 from shiftlab.cli.search.plan import Search, plan_searches
@@ -59,7 +59,7 @@ def main(words: list[str]) -> int:
     check_choices(arguments)
     register_resolvers()
     if arguments.config_dir:
-        sys.path.append(str(arguments.config_dir))  # It may hold a method's code too.
+        make_importable(arguments.config_dir)
     try:
         with exiting_on_sigterm(), composer(arguments) as compose:
             searches = plan_searches(arguments, compose)

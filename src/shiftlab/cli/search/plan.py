@@ -106,10 +106,8 @@ def _method_names(
     names = [name for word in given for name in word.partition("=")[2].strip("[]").split(",")]
     if not names or names == ["null"]:
         presets = [word for word in words if key_of(word) in ("experiment", "data")]
-        (usual, usual_list), (chosen, listed) = (
-            _methods_in(compose([])),
-            _methods_in(compose(presets)),
-        )
+        usual, usual_list = _methods_in(compose([]))
+        chosen, listed = _methods_in(compose(presets))
         if not listed or (listed == usual_list and chosen != usual):
             listed = chosen
         names = [listed] if isinstance(listed, str) else list(listed)

@@ -157,10 +157,8 @@ class Trials:
 
     def _labels_chose(self, name: str, kind: str) -> bool:
         """Whether target labels had a say in a run's settings."""
-        on_dann, labelled = (
-            self.search.methods[name].builds_on_dann,
-            self.selector.uses_target_labels,
-        )
+        on_dann = self.search.methods[name].builds_on_dann
+        labelled = self.selector.uses_target_labels
         steered = kind == "rerun" or on_dann or self.options["sampler"] == "tpe"
         return (labelled and steered) or (on_dann and self.search.inherits_target_labels)
 

@@ -23,17 +23,13 @@ class MNISTM:
         images: Images
         if domain == "mnist":
             folder = find_mnist(self.root)
-            (x_train, train), (x_test, test) = (
-                read_mnist(folder, "train"),
-                read_mnist(folder, "t10k"),
-            )
+            x_train, train = read_mnist(folder, "train")
+            x_test, test = read_mnist(folder, "t10k")
             images = ImageArray(np.concatenate([x_train, x_test]))
         else:
             folder = locate("MNIST-M", self.root, ["mnist_m"])
-            (f_train, train), (f_test, test) = (
-                _read_list(folder, "train"),
-                _read_list(folder, "test"),
-            )
+            f_train, train = _read_list(folder, "train")
+            f_test, test = _read_list(folder, "test")
             images = ImageFiles(f_train + f_test)
         held_out = np.arange(len(images)) >= len(train)
         labels = np.concatenate([train, test]).astype("U1")

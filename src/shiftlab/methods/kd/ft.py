@@ -34,11 +34,11 @@ class FT(WarmedUpKD):
         self.encoder = FactorNet([t, t, factors, factors])
         self.decoder = FactorNet([factors, factors, t, t], transposed=True)
         self.translator = FactorNet([s, s, factors, factors])
-        self.size = min(student.shape[1], teacher.shape[1])
+        self.size: Any = tuple(map(min, student.shape[1:], teacher.shape[1:]))
 
     def warmup_losses(self, batch: Batch) -> Losses:
         (hint,) = self.taught(batch).maps
-        if hint.shape[2] > self.size:  # as the encoder will see it later
+        if hint.shape[2:] != self.size:  # as the encoder will see it later
             hint = nn.functional.adaptive_avg_pool2d(hint, self.size)
         return {"reconstruction": squared_gap(self.decoder(self.encoder(hint)), hint)}
 

@@ -20,7 +20,7 @@ class ReviewKD(MapKD):
         pairs = self.read_maps("all", before_activation=(False, True))
         inputs = [*(s.channels for s, _ in pairs), self.net.feature_width]
         outputs = [*(t.channels for _, t in pairs), self.teacher.net.feature_width]
-        # A flattened map makes a far wider v than any stage is.
+        # Features that are a flattened map are far wider than any stage.
         self.review = Review(inputs, min(max_width, *inputs[-2:]), outputs)
 
     def losses(self, s: TappedOutput, t: TappedOutput, y: Tensor) -> Losses:

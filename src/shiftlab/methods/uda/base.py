@@ -51,7 +51,7 @@ class AdaptationModule(Method):
     def reverse(self, x: Tensor, weight: float) -> Tensor:
         """Gradient reversal: constant, or ramped up if the protocol says so."""
         if self.reversal_ramp is not None:
-            weight *= ramp(self.reversal_ramp * (self.current_step - 1) / self.steps)
+            weight *= sigmoid_ramp(self.reversal_ramp * (self.current_step - 1) / self.steps)
         return reverse_gradient(x, weight)
 
     def domain_terms(self, weight: float, src: Tensor, tgt: Tensor) -> Losses:
@@ -124,6 +124,6 @@ class UDAModule(AdaptationModule):
         return self.total(self.losses(*self.outputs(batch), batch.y_src))
 
 
-def ramp(t: float) -> float:
+def sigmoid_ramp(t: float) -> float:
     """2 / (1 + exp(−t)) − 1, which rises from 0 towards 1."""
     return math.tanh(t / 2)

@@ -25,7 +25,7 @@ class DMADA(GTA):
         self.to_code = nn.Linear(width, 2 * width)
         nn.init.eye_(self.to_code.weight)
         nn.init.zeros_(self.to_code.bias)
-        entry = first_linear(self.net.head)
+        entry = first_linear(self.net.head)  # Its in_features stays the width of f.
         entry.weight = nn.Parameter(pad(entry.weight.detach(), (0, width)))
 
     def training_step(self, batch: UDABatch) -> None:

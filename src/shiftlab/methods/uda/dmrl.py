@@ -40,19 +40,18 @@ class DMRL(DANN):
         mixed_logits = r_t * tgt.logits + (1 - r_t) * tgt.logits[other_t]
         losses = {
             "label": self.label_loss(src.logits, y),
-            "domain": self.domain_weight * self.domain_loss(src, tgt),
+            "domain": self.domain_weight * self.mean_domain_bce(src, tgt),
             "mix_src": self.mix_src_weight * mixed_label,
             "mix_target": self.mix_target_weight * l1_discrepancy(mix_tgt.logits, mixed_logits),
-            "mix_domain": self.mix_domain_weight * self.domain_loss(mix_src, mix_tgt),
+            "mix_domain": self.mix_domain_weight * self.mean_domain_bce(mix_src, mix_tgt),
         }
         return self.total(losses)
 
     def draw_mix(self, size: int) -> tuple[float, Tensor]:
         """A ratio, and each image's partner."""
-        return Beta(self.alpha, self.alpha).sample().item(), torch.randperm(
-            size, device=self.device
-        )
+        ratio = Beta(self.alpha, self.alpha).sample().item()
+        return ratio, torch.randperm(size, device=self.device)
 
-    def domain_loss(self, src: Output, tgt: Output) -> Tensor:
+    def mean_domain_bce(self, src: Output, tgt: Output) -> Tensor:
         d_src, d_tgt = self.judge(*(self.reverse(o.features, self.grl_weight) for o in (src, tgt)))
         return (domain_bce(d_src, SOURCE) + domain_bce(d_tgt, TARGET)) / 2

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from shiftlab.errors import UserError
-from shiftlab.methods.uda.base import ramp
+from shiftlab.methods.uda.base import sigmoid_ramp
 from shiftlab.methods.uda.dann import DANN
 from shiftlab.models.domain_norm import copy_for_domain, has_batch_norm, in_domain, split_norms
 from shiftlab.models.modes import evaluating
@@ -42,7 +42,7 @@ class DSBN(DANN):
     def pseudo_loss(self, x: Tensor) -> Losses:
         """λ CE against the first stage's labels, which give way to the student's own as λ rises."""
         stage = self.stage_of(1)
-        trust = ramp(10 * (stage.index(self.current_step) + 1) / len(stage))
+        trust = sigmoid_ramp(10 * (stage.index(self.current_step) + 1) / len(stage))
         teacher, student = in_domain(self.net, target=True), in_domain(self.student, target=True)
         with torch.no_grad(), evaluating(self):
             labels = ((1 - trust) * teacher(x).logits + trust * student(x).logits).argmax(dim=1)

@@ -32,10 +32,8 @@ class GTA(UDAModule):
     ) -> None:
         super().__init__(**base)
         self.class_weight, self.adversarial_weight = class_weight, adversarial_weight
-        self.noise_width, self.size = (
-            noise_width,
-            canvas_size(self.net.architecture.preprocessing.shape),
-        )
+        self.noise_width = noise_width
+        self.size = canvas_size(self.net.architecture.preprocessing.shape)
         inputs = self.code_width() + self.net.classes + 1 + noise_width
         self.generator = image_generator(inputs, self.size, gan_width)
         self.critic = ImageCritic(self.size, gan_width, self.net.classes, self.embedding_width())

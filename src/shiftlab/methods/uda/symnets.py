@@ -33,11 +33,8 @@ class SymNets(UDAModule):
 
     def training_step(self, batch: UDABatch) -> None:
         trunk, heads = self.all_optimizers()
-        f_src, f_tgt, y = (
-            self.net.features(batch.x_src),
-            self.net.features(batch.x_tgt),
-            batch.y_src,
-        )
+        f_src, f_tgt = self.net.features(batch.x_src), self.net.features(batch.x_tgt)
+        y = batch.y_src
 
         src, tgt = self.both_heads(f_src.detach()), self.both_heads(f_tgt.detach())
         labels = {"label1": self.label_loss(src[0], y), "label2": self.label_loss(src[1], y)}

@@ -52,6 +52,7 @@ class VADA(WithCritic, UDAModule):
 
     def roughness(self, x: Tensor) -> Tensor:
         std = self.net.get_buffer("trunk.std")  # xi and epsilon are lengths in normalised pixels
+        x = x[:, : len(std)]  # the channels that the net reads
         with evaluating(self.net):  # or dropout would outweigh the perturbation
             return virtual_adversarial(
                 x / std,
