@@ -40,7 +40,7 @@ def build_method(case, nets):
     classes = tuple(map(str, range(len((nets["C"] or nets["G"][:-1])[-1].weight))))
     architecture = Architecture("given", "given", classes, Preprocessing(8), feature_layer)
     trunk = nets.get("T", nets["G"])
-    trunk.register_buffer("std", doubles(1), persistent=False)
+    trunk.register_buffer("std", doubles([1] * trunk[0].in_features), persistent=False)
     given = {"target_size": 99, "epoch_steps": 99} if name != "source_only" else {}
     method = factory("method", node, without=("name",))(
         net=Net(architecture, trunk, nn.Sequential(), deepcopy(nets["C"])),

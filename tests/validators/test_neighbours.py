@@ -65,7 +65,7 @@ def test_a_skewed_source_makes_an_even_spread_worse_still():
 
 
 def test_the_neighbours_are_scikit_learns_in_any_blocks(monkeypatch):
-    monkeypatch.setattr(neighbours, "BLOCK", 7)
+    monkeypatch.setattr(neighbours, "QUERY_BLOCK", 7)
     features = blobs()[0].splits["target_train"].features
     theirs = NearestNeighbors(n_neighbors=5, metric="cosine").fit(features - features.mean(dim=0))
     assert neighbours.nearest_rows(features, 5).tolist() == theirs.kneighbors()[1].tolist()
