@@ -101,6 +101,7 @@ def accuracies(report: Path, metric: str) -> pd.DataFrame:
 def students(report: Path) -> pd.DataFrame:
     def name(row: pd.Series) -> str:
         keys = [key for key in PLAIN if row.get(key, PLAIN[key]) != PLAIN[key]]
+        keys = [] if row["method"] == "target_kd" else keys  # whose protocol has other defaults
         keys += ["optimizer.lr"] * ("optimizer" in keys and "optimizer.lr" in row)
         return " ".join([row["method"], *(f"{key}={row[key]}" for key in keys)])
 
