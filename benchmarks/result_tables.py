@@ -11,19 +11,17 @@ from pathlib import Path
 
 import pandas as pd
 
-from shiftlab.reports import papers
+from shiftlab.reports import papers, settings
+from shiftlab.reports.rows import method_order
 
 OFFICE = {
     f"{s[0]}→{t[0]}".upper(): f"{s} {t}" for s, t in permutations(("amazon", "dslr", "webcam"), 2)
 }
 PACS = "art_painting", "cartoon", "photo", "sketch"
 # A distillation row is named by how it departs from these.
-PLAIN = {
-    "augment": "identity",
-    "prune": "none",
+PLAIN = settings.PLAIN | {
     "teacher": "resnet50.tv_in1k",
     "method.hint_layer": "middle",
-    "optimizer": "sgd",
     "model.pretrained": "true",
 }
 
@@ -45,13 +43,13 @@ def adaptation(reports: Path) -> pd.DataFrame:
         "Mean": pair(*(each.mean(axis=1, skipna=False) for each in office)),
     }
     theirs = published(papers.ADAPTATION, "office31").groupby("method")["mean"].mean()
-    return baselines_first(pd.DataFrame(columns).assign(Paper=text(theirs)))
+    return baselines_first(beside(pd.DataFrame(columns), text(theirs)))
 
 
 def mnistm(reports: Path) -> pd.DataFrame:
     ours = accuracies(reports / "mnistm", "macro_accuracy").set_index("method")["mean"]
     theirs = published(papers.ADAPTATION, "mnistm").set_index("method")["mean"]
-    return baselines_first(text(ours).to_frame("shiftlab").assign(Paper=text(theirs)))
+    return baselines_first(beside(text(ours).to_frame("shiftlab"), text(theirs)))
 
 
 def gaps(reports: Path) -> pd.DataFrame:
@@ -77,7 +75,7 @@ def distillation(reports: Path) -> pd.DataFrame:
     theirs = published_students().query("target == 'sketch'")
     columns = {"`digits`": pair(digits["mean"], digits["std"], " ± ")}
     columns["PACS `sketch`"] = text(sketch["mean"])
-    table = pd.DataFrame(columns).assign(Paper=pair(theirs["mean"], theirs["std"], " ± "))
+    table = beside(pd.DataFrame(columns), pair(theirs["mean"], theirs["std"], " ± "))
     return baselines_first(table)
 
 
@@ -87,7 +85,7 @@ def pacs_domains(reports: Path) -> pd.DataFrame:
     ours["Mean"] = ours.mean(axis=1, skipna=False)
     theirs = published_students().query("target == 'all'")["mean"]
     table = pd.DataFrame({name: text(values) for name, values in ours.items()})
-    return baselines_first(table.assign(Paper=text(theirs)))
+    return baselines_first(beside(table, text(theirs)))
 
 
 def accuracies(report: Path, metric: str) -> pd.DataFrame:
@@ -100,8 +98,9 @@ def accuracies(report: Path, metric: str) -> pd.DataFrame:
 
 def students(report: Path) -> pd.DataFrame:
     def name(row: pd.Series) -> str:
+        if row["protocol"] != papers.DISTILLATION:  # which has other defaults
+            return row["method"]
         keys = [key for key in PLAIN if row.get(key, PLAIN[key]) != PLAIN[key]]
-        keys = [] if row["method"] == "target_kd" else keys  # whose protocol has other defaults
         keys += ["optimizer.lr"] * ("optimizer" in keys and "optimizer.lr" in row)
         return " ".join([row["method"], *(f"{key}={row[key]}" for key in keys)])
 
@@ -131,10 +130,13 @@ def pair(first: pd.Series, second: pd.Series, between: str = " / ") -> pd.Series
     return (text(first) + between + text(second)).fillna(text(first))
 
 
+def beside(ours: pd.DataFrame, theirs: pd.Series) -> pd.DataFrame:
+    return ours.join(theirs.rename("Paper"))
+
+
 def baselines_first(table: pd.DataFrame) -> pd.DataFrame:
     """And rows with a setting last."""
-    baselines = "source_only", "erm", "kd"
-    return table.loc[sorted(table.index, key=lambda row: (row not in baselines, " " in row, row))]
+    return table.loc[sorted(table.index, key=lambda row: (" " in row, method_order(row)))]
 
 
 def markdown(table: pd.DataFrame) -> str:

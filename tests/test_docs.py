@@ -3,7 +3,7 @@ import shlex
 import subprocess
 import sys
 
-from tests.helpers import REPOSITORY, Run
+from tests.helpers import REPOSITORY, Run, options
 
 
 def test_the_example_of_ones_own_method_runs_as_written(tmp_path):
@@ -29,3 +29,8 @@ def test_the_env_example_lists_every_variable_that_is_read():
     listed = set(re.findall(r"^(\w+)=", (REPOSITORY / ".env.example").read_text(), re.MULTILINE))
     assert "SHIFTLAB_DATA" in read
     assert read <= listed
+
+
+def test_every_method_has_a_measured_row():
+    page = (REPOSITORY / "docs" / "results.md").read_text(encoding="utf-8")
+    assert set(options("method")) <= set(re.findall(r"^\| `(\w+)` \| \d", page, re.MULTILINE))

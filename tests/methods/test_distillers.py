@@ -48,6 +48,20 @@ def test_ft_fixes_its_encoder_and_drops_its_decoder_after_the_warm_up(project, m
     assert not run.checkpoint["optimizer_states"][0]["state"]
 
 
+def test_fts_encoder_is_given_one_size_of_an_oblong_map_throughout(project, monkeypatch):
+    sizes, step = set(), FT.training_step
+
+    def watched(module, batch):
+        with module.encoder.register_forward_pre_hook(lambda _, x: sizes.add(x[0].shape[2:])):
+            step(module, batch)
+
+    monkeypatch.setattr(FT, "training_step", watched)
+    nets = "model.name=test_resnet", "teacher.name=test_resnet", "pretrain.steps=1"
+    larger_teacher = "data.image_size=[64,96]", "teacher.image_size=128"
+    project.train("method=ft", "method.warmup=0.5", "method.hint_layer=1", *nets, *larger_teacher)
+    assert sizes == {(16, 24)}
+
+
 @pytest.mark.parametrize(("method", "term"), [("dkd", "others"), ("reviewkd", "review")])
 def test_a_ramp_scales_the_term_with_the_share_of_training(project, method, term):
     fixed = f"method={method}", "optimizer.lr=0", "validations=8"

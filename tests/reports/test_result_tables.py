@@ -5,9 +5,10 @@ from benchmarks import result_tables
 COLUMNS = ["source", "target", "model", "method", "validator", "metric", "mean", "std"]
 
 
-def write_report(folder, rows, **settings):
+def write_report(folder, rows, protocol="leave_one_domain_out", **settings):
     folder.mkdir()
-    pd.DataFrame(rows, columns=COLUMNS).assign(**settings).to_csv(folder / "accuracy.csv")
+    table = pd.DataFrame(rows, columns=COLUMNS).assign(protocol=protocol, **settings)
+    table.to_csv(folder / "accuracy.csv")
 
 
 def test_an_adaptation_cell_pairs_the_selector_with_the_oracle_and_no_mean_skips_a_task(tmp_path):
@@ -27,3 +28,24 @@ def test_a_manipulation_stands_beside_the_papers_figure_for_it(tmp_path):
         "| `kd` |  | 50.0 | 69.4 ± 2.1 |",
         "| `kd augment=mixup` |  | 60.0 | 70.4 ± 2.4 |",
     ]
+
+
+def test_only_rows_with_several_held_out_domains_are_tabled_by_domain(tmp_path):
+    def row(target, method, mean):
+        return "others", target, "resnet18", method, "source_accuracy", "accuracy", mean, None
+
+    rows = [row(target, "kd", 10 * n) for n, target in enumerate(result_tables.PACS, 1)]
+    rows += [row("photo", "erm", 90), row("sketch", "erm", 50), row("sketch", "pkt", 60)]
+    write_report(tmp_path / "distil_pacs", rows)
+    assert result_tables.markdown(result_tables.pacs_domains(tmp_path)).splitlines()[2:] == [
+        "| `erm` |  |  | 90.0 | 50.0 |  | 76.0 |",
+        "| `kd` | 10.0 | 20.0 | 30.0 | 40.0 | 25.0 | 81.1 |",
+    ]
+
+
+def test_mnistm_quotes_the_paper_only_for_methods_that_were_run(tmp_path):
+    assert result_tables.mnistm(tmp_path).empty
+    row = "mnist", "mnistm", "lenet", "dann", "neighbours", "macro_accuracy", 70, None
+    write_report(tmp_path / "mnistm", [row])
+    table = result_tables.markdown(result_tables.mnistm(tmp_path))
+    assert table.splitlines()[2:] == ["| `dann` | 70.0 | 93.8 |"]

@@ -21,7 +21,10 @@ def with_target(source: Source) -> tuple[SplitName, ...]:
 
 
 def sample(size: int, limit: int, *purpose: int | str) -> Tensor:
-    """Up to `limit` of `size` rows, ascending. Every checkpoint gets the same ones."""
+    """Up to `limit` of `size` rows, ascending. Every checkpoint gets the same ones.
+
+    Stored scores were made on these rows, so the way of drawing them has to stay.
+    """
     if size <= limit:
         return torch.arange(size)
     return torch.from_numpy(np.sort(generator(*purpose).choice(size, limit, replace=False)))
