@@ -1,7 +1,10 @@
 # @package _global_
-# MNIST to MNIST-M, for as many steps as one core makes in under an hour.
+# For `shiftlab search`: MNIST to MNIST-M, in about an hour of one core per method. One long run
+# levels off early, so the hour goes to several settings.
 defaults:
   - override /data: mnistm
 
-steps: 40000
-validations: 20
+steps: 8000
+validations: 8
+search:
+  methods: [dann, mcc, im_dann]
