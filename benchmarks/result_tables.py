@@ -27,18 +27,9 @@ PLAIN = settings.PLAIN | {
 
 
 def adaptation(reports: Path) -> pd.DataFrame:
-    def picks(name: str) -> list[pd.DataFrame]:
-        """The selector's and the oracle's, with a column per task."""
-        rows = accuracies(reports / name, "macro_accuracy")
-        rows = rows.assign(task=rows["source"] + " " + rows["target"])
-        # `dsbn` starts from a source-only model of its own.
-        rows = rows[(rows["method"] != "source_only") | (rows["model"] != "small_bn")]
-        sides = (rows[(rows["validator"] == "oracle") == each] for each in (False, True))
-        return [each.pivot(index="method", columns="task", values="mean") for each in sides]
-
-    office = [each.reindex(columns=OFFICE.values()) for each in picks("office31")]
+    office = [each.reindex(columns=OFFICE.values()) for each in picks(reports / "office31")]
     columns = {
-        "`digits`": pair(*(each.mean(axis=1) for each in picks("digits"))),
+        "`digits`": pair(*(each.mean(axis=1) for each in picks(reports / "digits"))),
         **{name: pair(*(each[task] for each in office)) for name, task in OFFICE.items()},
         "Mean": pair(*(each.mean(axis=1, skipna=False) for each in office)),
     }
@@ -47,9 +38,9 @@ def adaptation(reports: Path) -> pd.DataFrame:
 
 
 def mnistm(reports: Path) -> pd.DataFrame:
-    ours = accuracies(reports / "mnistm", "macro_accuracy").set_index("method")["mean"]
+    ours = pair(*(each.mean(axis=1) for each in picks(reports / "mnistm")))
     theirs = published(papers.ADAPTATION, "mnistm").set_index("method")["mean"]
-    return baselines_first(beside(text(ours).to_frame("shiftlab"), text(theirs)))
+    return baselines_first(beside(ours.to_frame("MNIST-M"), text(theirs)))
 
 
 def gaps(reports: Path) -> pd.DataFrame:
@@ -94,6 +85,16 @@ def accuracies(report: Path, metric: str) -> pd.DataFrame:
     rows = pd.read_csv(path, dtype=str) if path.exists() else pd.DataFrame(columns=names, dtype=str)
     rows = rows.astype({"mean": float, "std": float}).dropna(subset="mean")
     return rows[(rows["metric"] == metric) & (rows["method"] != "search")]
+
+
+def picks(report: Path) -> list[pd.DataFrame]:
+    """The selector's and the oracle's, with a row per method and a column per task."""
+    rows = accuracies(report, "macro_accuracy")
+    rows = rows.assign(task=rows["source"] + " " + rows["target"])
+    # `dsbn` starts from a source-only model of its own.
+    rows = rows[(rows["method"] != "source_only") | (rows["model"] != "small_bn")]
+    sides = (rows[(rows["validator"] == "oracle") == each] for each in (False, True))
+    return [each.pivot(index="method", columns="task", values="mean") for each in sides]
 
 
 def students(report: Path) -> pd.DataFrame:

@@ -45,7 +45,9 @@ def test_only_rows_with_several_held_out_domains_are_tabled_by_domain(tmp_path):
 
 def test_mnistm_quotes_the_paper_only_for_methods_that_were_run(tmp_path):
     assert result_tables.mnistm(tmp_path).empty
-    row = "mnist", "mnistm", "lenet", "dann", "neighbours", "macro_accuracy", 70, None
-    write_report(tmp_path / "mnistm", [row])
+    task = "mnist", "mnistm", "lenet", "dann"
+    picks = {"neighbours": 60, "oracle": 70}
+    rows = [(*task, name, "macro_accuracy", mean, None) for name, mean in picks.items()]
+    write_report(tmp_path / "mnistm", rows)
     table = result_tables.markdown(result_tables.mnistm(tmp_path))
-    assert table.splitlines()[2:] == ["| `dann` | 70.0 | 93.8 |"]
+    assert table.splitlines()[2:] == ["| `dann` | 60.0 / 70.0 | 93.8 |"]
