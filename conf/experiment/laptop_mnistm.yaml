@@ -1,5 +1,5 @@
 # @package _global_
-# For `shiftlab search`: MNIST to MNIST-M, in about an hour of one core per method. One long run
+# For `shiftlab search`: MNIST to MNIST-M, in under an hour of one core per method. One long run
 # levels off early, so the hour goes to several settings.
 defaults:
   - override /data: mnistm
