@@ -59,25 +59,29 @@ def write_office(root, inner="images", per_class=10):
                 image.save(folder / f"{number}.png")
 
 
-def write_mnistm(root):
+def write_mnistm(root, classes=3):
     raw = root / "MNIST" / "raw"
     raw.mkdir(parents=True)
     for split, other, numbers in (("train", "train", range(60)), ("t10k", "test", range(60, 90))):
-        grey = [digit_image(n % 3, n // 3, size=(28, 28)).convert("L") for n in numbers]
+        grey = [digit_image(n % classes, n // classes, size=(28, 28)).convert("L") for n in numbers]
         (raw / f"{split}-images-idx3-ubyte").write_bytes(bytes(16) + np.stack(grey).tobytes())
-        (raw / f"{split}-labels-idx1-ubyte").write_bytes(bytes(8) + bytes(n % 3 for n in numbers))
+        (raw / f"{split}-labels-idx1-ubyte").write_bytes(
+            bytes(8) + bytes(n % classes for n in numbers)
+        )
         folder = root / "mnist_m" / f"mnist_m_{other}"
         folder.mkdir(parents=True)
         for n in numbers:
-            digit_image(n % 3, 40 + n // 3, TINTS["webcam"], (32, 32)).save(folder / f"{n}.png")
-        listing = "".join(f"{n}.png {n % 3}\n" for n in numbers)
+            digit_image(n % classes, 40 + n // classes, TINTS["webcam"], (32, 32)).save(
+                folder / f"{n}.png"
+            )
+        listing = "".join(f"{n}.png {n % classes}\n" for n in numbers)
         (folder.parent / f"mnist_m_{other}_labels.txt").write_text(listing)
 
 
 def write_mnist(root, count=1200):
     """MNIST's training files, of all ten digits."""
     raw = root / "MNIST" / "raw"
-    raw.mkdir(parents=True)
+    raw.mkdir(parents=True, exist_ok=True)
     pixels = np.pad(
         digits().images[:count].repeat(3, 1).repeat(3, 2) * 15, [(0, 0), (2, 2), (2, 2)]
     )

@@ -69,7 +69,7 @@ def shrunk(command, words):
         plan_sweeps(arguments)
     axes = axes_of([word for word in arguments.overrides if word != "data.task=all"], arguments)
     own = [
-        "method=mcc" if "method=mcc" in each else each[-1]
+        "method=mcc" if {"method=mcc", "method=all"} & set(each) else each[-1]
         for key, each in axes.items()
         if "launcher" not in key
     ]
@@ -94,8 +94,8 @@ def reader(project):
     for dataset, domains in DOMAINS.items():
         for number, domain in enumerate(domains):
             write_classes(f"data/{dataset}/{domain}", (1, number / 4, 0.5))
-    write_mnistm(Path("data/mnistm"))
-    write_mnist(Path("data"))
+    write_mnistm(Path("data"), classes=10)
+    write_mnist(Path("data"))  # More training digits, for Colored MNIST's shift.
     for number, folder in enumerate(["labeled", "labeled-images"]):
         write_classes(folder, (number / 2, 1, 1))
     for number, folder in enumerate(["unlabeled", "images", "new-images", "photos"]):
