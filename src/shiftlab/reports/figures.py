@@ -109,7 +109,8 @@ def thresholds(group: Group, found: pd.DataFrame) -> Figure:
 
 def heatmap(table: Table) -> Figure:
     values, names = table.frame.iloc[:, 1:].to_numpy(dtype=float), list(table.frame.iloc[:, 0])
-    side = min(WIDTH, 2.2 + 0.35 * len(names))
+    room_for_names = 0.08 * max(map(len, names))
+    side = min(WIDTH, 2.2 + 0.35 * len(names)) + room_for_names
     canvas = Canvas((side + 1, side), layout="constrained")
     axes = canvas.subplots()
     canvas.colorbar(axes.imshow(values, cmap="RdBu", vmin=-1, vmax=1), shrink=0.7)
