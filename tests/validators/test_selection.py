@@ -1,5 +1,6 @@
 import math
 
+import pandas as pd
 import pytest
 import torch
 from hypothesis import given
@@ -7,7 +8,7 @@ from hypothesis import strategies as st
 
 from shiftlab.validators.accuracy import macro_accuracy
 from shiftlab.validators.outputs import Checkpoint, SplitOutputs
-from shiftlab.validators.selection import select
+from shiftlab.validators.selection import SOURCE_ACCURACY, candidates, select
 from shiftlab.validators.source_accuracy import SourceAccuracy
 
 scores = st.sampled_from([math.nan, math.inf, -1.0, 0.0, 0.5, 2.0])
@@ -25,6 +26,15 @@ def test_the_choice_is_the_first_best_eligible_candidate(pool, floor):
 def test_exactly_the_threshold_passes_and_one_image_less_does_not(n):
     floor = 0.98 * (50 * n / 10007)
     assert select([1, 2, 3], [1, 49 * n / 10007, (49 * n - 1) / 10007], floor) == 1
+
+
+@pytest.mark.parametrize(("may_win", "steps"), [(True, [0, 4, 6]), (False, [4, 6])])
+def test_a_warm_up_never_wins_and_the_start_is_the_yardstick_even_if_it_may_not(may_win, steps):
+    history = pd.DataFrame({"step": [0, 2, 4, 6], SOURCE_ACCURACY: [0.8, 0.8, 0.4, 1.0]})
+    table = candidates(history, warmup_steps=2, source_only_may_win=may_win)
+    assert table["step"].tolist() == steps
+    assert table["source_ratio"].tolist()[-2:] == [0.5, 1.25]
+    assert candidates(history[1:], 0, may_win)["source_ratio"].tolist() == [math.inf] * 3
 
 
 def test_macro_accuracy_ignores_a_class_that_is_only_predicted():

@@ -6,7 +6,7 @@ from shiftlab.reports.correlation import spearman, weighted_spearman
 from shiftlab.reports.document import Table
 from shiftlab.reports.group import Group
 from shiftlab.reports.judging import THRESHOLD
-from shiftlab.validators.selection import ROUNDING
+from shiftlab.validators.selection import reaches
 
 SOURCE_THRESHOLDS = 0, 0.5, 0.8, 0.9, 0.95, THRESHOLD, 1
 TARGET_THRESHOLDS = 0, 0.5, 0.8, 0.9, 0.95, 1
@@ -45,7 +45,7 @@ def correlations(group: Group, every: pd.DataFrame) -> pd.DataFrame:
         for kind, thresholds in filters.items():
             ratio = own["source" if kind == "source" else "relative"]
             for threshold in thresholds:
-                kept = own[ratio >= threshold - ROUNDING]
+                kept = own[reaches(ratio, threshold)]
                 across = kept.dropna(subset="relative")
                 records.append(
                     {"validator": validator, "filter": kind, "threshold": threshold}

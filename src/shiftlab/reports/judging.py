@@ -167,7 +167,7 @@ def _picks(
         best = accuracy[part.table.index].max()
         own = scores_among(part)
         for threshold in (0, THRESHOLD):
-            row = select(own.tolist(), part.table["source_ratio"].tolist(), threshold)
+            row = select(own, part.table["source_ratio"], threshold)
             label = None if row is None else own.index[row]
             selected = math.nan if label is None else accuracy[label]
             record = {"scenario": scenario, "threshold": threshold, "method": method}

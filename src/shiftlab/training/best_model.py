@@ -1,8 +1,8 @@
-import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import torch
 from pytorch_lightning import Callback, Trainer
 
@@ -11,9 +11,7 @@ from shiftlab.models.files import snapshot
 from shiftlab.training.checkpointing import save_tensors
 from shiftlab.training.history import History
 from shiftlab.validators.base import Validator
-from shiftlab.validators.selection import select
-
-SOURCE_ACCURACY = "validator/source_accuracy"
+from shiftlab.validators.selection import candidates, select
 
 
 @dataclass(frozen=True)
@@ -35,16 +33,12 @@ class BestModel(Callback):
         self._stop_if_stale(trainer, module)  # A resumed run may have stopped already.
 
     def on_validation_end(self, trainer: Trainer, module: Any) -> None:
-        rows = self.history.rows
-        warmup = range(1, module.warmup_steps + 1)
-        scores = [math.nan if row["step"] in warmup else row[self.selector.key] for row in rows]
-        accuracies = [row.get(SOURCE_ACCURACY, 0.0) for row in rows]
-        floor = 0.0
-        if rows[0]["step"] == 0:
-            floor = self.rule.source_threshold * accuracies[0]
-            scores[0] = scores[0] if self.rule.source_only_may_win else math.nan
-        if select(scores, accuracies, floor) == len(rows) - 1:
-            self.best = {"step": module.current_step, "score": scores[-1], **_model_of(module)}
+        history, rule = pd.DataFrame(self.history.rows), self.rule
+        table = candidates(history, module.warmup_steps, rule.source_only_may_win)
+        scores = table[self.selector.key].tolist()
+        best = select(scores, table["source_ratio"], rule.source_threshold)
+        if best is not None and table["step"].iat[best] == module.current_step:
+            self.best = {"step": module.current_step, "score": scores[best], **_model_of(module)}
         self._stop_if_stale(trainer, module)
 
     def _stop_if_stale(self, trainer: Trainer, module: Any) -> None:

@@ -14,7 +14,7 @@ from shiftlab.runs.stored import StoredRun
 from shiftlab.types import SplitName
 from shiftlab.validators.base import Validator
 from shiftlab.validators.outputs import Checkpoint, SplitOutputs
-from shiftlab.validators.selection import ROUNDING, select
+from shiftlab.validators.selection import candidates, reaches, select
 
 TRUTH = "target_accuracy", "target_macro_accuracy", "test_accuracy", "test_macro_accuracy"
 
@@ -74,7 +74,7 @@ class Pool:
 
     def above(self, source_threshold: float) -> np.ndarray:
         """A mask of the candidates that keep this share of source accuracy."""
-        return self.table["source_ratio"].to_numpy() >= source_threshold - ROUNDING
+        return reaches(self.table["source_ratio"].to_numpy(), source_threshold)
 
     def scores(self, validator: Validator) -> np.ndarray:
         """As recorded in training, or else from the kept outputs. NaN if neither serves."""
@@ -94,7 +94,7 @@ class Pool:
     def select(self, validator: Validator, source_threshold: float) -> tuple[int, float] | None:
         """The winning row and its score. A pool validator also sees those that cannot win."""
         scores = self.scores(validator).tolist()
-        best = select(scores, self.table["source_ratio"].tolist(), source_threshold)
+        best = select(scores, self.table["source_ratio"], source_threshold)
         return None if best is None else (best, scores[best])
 
     def run_of(self, row: int) -> StoredRun:
@@ -142,18 +142,11 @@ class Pool:
 
 
 def _candidates(number: int, run: StoredRun) -> pd.DataFrame:
-    history, steps = run.history, run.history["step"]
-    accuracy = history.get("validator/source_accuracy")
-    has_start = steps.iat[0] == 0 and accuracy is not None and accuracy.iat[0] > 0
-    table = history.filter(regex="^(validator|signal)/").assign(
-        run=number,
-        checkpoint=history.index,
-        method=run.result["method"],
-        step=steps,
-        source_ratio=accuracy / accuracy.iat[0] if has_start else math.inf,
+    may_win = run.config.get("source_only_may_win", False)
+    table = candidates(run.history, run.result.get("warmup_steps", 0), may_win)
+    return table.filter(regex="^(validator/|signal/|step$|source_ratio$)").assign(
+        run=number, checkpoint=table.index, method=run.result["method"]
     )
-    may_win = (steps == 0) & run.config.get("source_only_may_win", False)
-    return table[may_win | (steps > run.result.get("warmup_steps", 0))]
 
 
 def missing_outputs(validator: Validator, run: StoredRun) -> set[str]:
