@@ -53,6 +53,7 @@ class Assessment:
             # A student takes over an adapted teacher's confidence, so its own says nothing.
             ours = found["without_labels"]
             ours["estimated_accuracy"] = theirs["estimated_accuracy"] * ours["baseline_agreement"]
+            ours["collapsed"] |= theirs["collapsed"] and ours["skewed"]
         return found
 
     def test(self, kept_predictions: Tensor | None, tracker: Tracker) -> dict[str, Any]:

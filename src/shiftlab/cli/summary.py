@@ -31,7 +31,9 @@ def print_summary(folder: RunFolder, result: Result) -> None:
     stdout.print(f"{choice}.")
     if result["protocol"] == "standard" and (oracle := result["oracle"]):
         stdout.print(f"With target labels, step {oracle['step']} would win: {oracle['score']:.1%}.")
-    for warning in _warnings(result) if result.get("without_labels") else ():
+    for sentence in _reasons(result):
+        stdout.print(sentence)
+    for warning in _warnings(result):
         stdout.print(f"Warning: {warning}", style="yellow")
     stdout.print(f"Run folder: {folder.path}\n")
 
@@ -91,16 +93,44 @@ def _print_without_labels(result: Result) -> None:
         )
 
 
+def _adapts(result: Result) -> bool:
+    return result["family"] == "adaptation" and result["method"] != "source_only"
+
+
+def _answers(result: Result) -> Result:
+    """How the model's answers on the target compare with its baseline's, where that is known."""
+    return result.get("without_labels") or result.get("target_answers") or {}
+
+
+def _reasons(result: Result) -> Iterator[str]:
+    if "skewed" not in (seen := _answers(result)):
+        return
+    if _adapts(result) and result["selection"]["step"]:
+        changed = 1 - seen["baseline_agreement"]
+        yield f"It changed {changed:.1%} of the source-only model's answers on the target."
+    if not (seen["collapsed"] or seen["evened_out"]):  # Then the warning gives both readings.
+        verdict = "looks skewed" if seen["skewed"] else "does not look skewed"
+        in_use = f"{seen['classes_in_use']:.1f} of its {len(result['classes'])} classes"
+        yield f"The target {verdict}: the model in effect uses {in_use}."
+
+
 def _warnings(result: Result) -> Iterator[str]:
-    seen, test = result["without_labels"], result["test"]
-    if seen["collapsed"]:
-        name, own = max(seen["classes"].items(), key=lambda pair: pair[1]["predicted_share"])
-        share = own["predicted_share"]
-        yield (
-            f"{share:.0%} of the target's images get '{name}'. Unless the target really is that "
-            "skewed, the predictions have collapsed."
+    seen, test = _answers(result), result["test"]
+    baseline = "source-only model" if result["family"] == "adaptation" else "teacher"
+    if "skewed" in seen:
+        uses = (
+            f"the model in effect uses {seen['classes_in_use']:.1f} of its "
+            f"{len(result['classes'])} classes on the target, and the {baseline} "
+            f"{seen['baseline_classes_in_use']:.1f}."
         )
-    if result["family"] == "adaptation" and result["method"] != "source_only":
+        if seen["collapsed"]:
+            yield f"{uses} Unless the target really is that skewed, the predictions have collapsed."
+        if seen["evened_out"]:
+            yield (
+                f"{uses} Either the {baseline} was biased, or the target is skewed and the "
+                "predictions were wrongly evened out. Check a few images of the classes that grew."
+            )
+    if _adapts(result) and result.get("without_labels"):
         if result["selection"]["step"] == 0:
             yield "adaptation did not beat source-only, so this is the source-only model."
         elif test and test["macro_f1"] < result["baseline"]["macro_f1"]:

@@ -21,6 +21,7 @@ from shiftlab.training.checkpointing import LastCheckpoint
 from shiftlab.training.history import History, Row, source_accuracies
 from shiftlab.training.loop import Loop
 from shiftlab.training.progress import StepProgress, TrainClock
+from shiftlab.training.skew import compare_answers
 from shiftlab.training.stored_outputs import OutputsToKeep, StoredOutputs
 from shiftlab.training.trainer import find_devices
 from shiftlab.validators.base import Validator
@@ -106,6 +107,9 @@ def fit(
         "train_seconds": round(clock.seconds, 2),
         "precision": trainer.precision,
     }
+    if stored and training.source_only:
+        own, before = stored.target_predictions(index), stored.target_predictions(0)
+        outcome["target_answers"] = compare_answers(own, before, len(training.task.classes))
     return Fitted(outcome, stored.test_predictions(index) if stored else None)
 
 

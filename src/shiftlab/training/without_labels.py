@@ -7,12 +7,10 @@ import torch
 from shiftlab.data.task import Task, labels_of
 from shiftlab.models.net import Net
 from shiftlab.training.scoring import Reuse, logits_of, scores
-from shiftlab.validators.accuracy import class_shares, micro_accuracy
+from shiftlab.training.skew import compare_answers
+from shiftlab.validators.accuracy import class_shares
 from shiftlab.validators.atc import ATC
-from shiftlab.validators.entropy import entropies
 from shiftlab.validators.outputs import SplitOutputs
-
-COLLAPSED_BELOW = 0.5  # of the entropy of the source's class shares
 
 
 class BothSides(NamedTuple):
@@ -41,8 +39,7 @@ def without_labels(task: Task, own: BothSides, before: BothSides) -> dict[str, A
         "without_labels": {
             "n": len(own.target.logits),
             "estimated_accuracy": estimated_accuracy(own, before),
-            "baseline_agreement": micro_accuracy(own.target.predictions, before.target.predictions),
-            "collapsed": bool(entropies(predicted) <= COLLAPSED_BELOW * entropies(source)),
+            **compare_answers(own.target.predictions, before.target.predictions, len(task.classes)),
             "classes": {name: {"source_share": s, "predicted_share": p} for name, s, p in pairs},
         },
     }
