@@ -2,6 +2,7 @@
 # For `shiftlab search`: the adaptation paper's experiment at the size of a laptop. Every method that
 # can train on a frozen trunk is searched over the paper's ranges, and every validator is recorded.
 defaults:
+  - /validator@recorded.neighbours: neighbours
   - /validator@recorded.subset_oracle: subset_oracle
   - /validator@recorded.source_distance: source_distance
   - /validator@recorded.entropy: entropy

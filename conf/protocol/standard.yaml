@@ -51,4 +51,4 @@ pretrain:
   frozen: ${if:${model.pretrained},${model.frozen},false}
 
 search:
-  validator: consensus # `neighbours` needs a source-only model to start from
+  validator: consensus # The default needs a source-only model to start from

@@ -41,15 +41,13 @@ def test_the_quick_start_needs_no_dataset_and_fills_a_run_folder(tmp_path, capsy
     assert result.items() >= expected.items()
     assert (
         result["selection"].items()
-        >= {"validator": "neighbours", "uses_target_labels": False}.items()
+        >= {"validator": "coherence", "uses_target_labels": False}.items()
     )
     assert result["test"]["n"] == result["baseline"]["n"] == 360
     assert 0 < result["train_seconds"] < result["seconds"]
     assert result["versions"]["torch"] in torch.__version__
     assert [row["step"] for row in run.history] == [0, 2, 4]
-    assert (
-        f"Selected by neighbours at step {result['selection']['step']}" in capsys.readouterr().out
-    )
+    assert f"Selected by coherence at step {result['selection']['step']}" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("method", ["im_dann", "mcd", "kd"])

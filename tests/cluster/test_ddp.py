@@ -71,7 +71,7 @@ def test_every_method_keeps_equal_weights_and_resumes_exactly(project, monkeypat
     """A run fails if the weights differ at a validation. A target epoch has three steps."""
     words = *command(method, "data.batch_size=4 pretrain.validations=2"), *DDP
     if method == "source_only":  # which would otherwise be taken from the cache
-        words = *words, "validator=last", "~recorded.neighbours"
+        words = *words, "validator=last", "~recorded.default"
     whole, resumed = whole_and_resumed(project, monkeypatch, words)
     assert "resuming at 4" in project.output
     assert_same_training(whole, resumed)

@@ -25,14 +25,14 @@ def test_a_search_is_reported_as_it_chose(project, logs):
     assert len(report.rows("runs")) == 6
     method = result["method"]
     (rerun,) = (project.run(path).result for path in folder.glob(f"reruns/{method}/*"))
-    row = report.row("accuracy", method=method, validator="neighbours", metric="macro_accuracy")
+    row = report.row("accuracy", method=method, validator="coherence", metric="macro_accuracy")
     both = result["test"]["macro_accuracy"] + rerun["test"]["macro_accuracy"]
     assert (float(row["mean"]), row["runs"]) == (pytest.approx(50 * both), "2")
     winner = report.row("accuracy", method="search", metric="macro_accuracy")
     assert float(winner["mean"]) == pytest.approx(100 * result["test"]["macro_accuracy"])
     assert not {"optimizer.lr", "method.label_weight", "search"} & row.keys()
     for name, best in result["search"]["best"].items():
-        pick = report.row("gaps", validator="default", method=name, threshold="0.98")
+        pick = report.row("gaps", validator="default", method=name, threshold="0")
         assert pick["selected_step"] == str(best["step"])
         assert pick["selected_run"] == str(folder / best["trial"])
 

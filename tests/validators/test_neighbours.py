@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.neighbors import NearestNeighbors
 
-from shiftlab.validators import neighbours
+from shiftlab.validators import graph
 from shiftlab.validators.outputs import Checkpoint, Live, SplitOutputs
 from tests.validators.examples import blobs, validator
 
@@ -65,10 +65,10 @@ def test_a_skewed_source_makes_an_even_spread_worse_still():
 
 
 def test_the_neighbours_are_scikit_learns_in_any_blocks(monkeypatch):
-    monkeypatch.setattr(neighbours, "QUERY_BLOCK", 7)
+    monkeypatch.setattr(graph, "QUERY_BLOCK", 7)
     features = blobs()[0].splits["target_train"].features
     theirs = NearestNeighbors(n_neighbors=5, metric="cosine").fit(features - features.mean(dim=0))
-    assert neighbours.nearest_rows(features, 5).tolist() == theirs.kneighbors()[1].tolist()
+    assert graph.nearest_rows(features, 5).tolist() == theirs.kneighbors()[1].tolist()
 
 
 def test_it_scores_a_sample_of_a_large_target_and_nothing_without_a_start():

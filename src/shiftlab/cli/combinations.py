@@ -39,9 +39,9 @@ def _check_use_of_target(settings: Settings) -> None:
             f"{settings['method']['name']} trains on target images, and this protocol tests on all "
             "of them. Leave the protocol out."
         )
-    if validator == "neighbours" and settings["pretrain"]["role"] != "start":
+    if settings["validator"].get("needs_start") and settings["pretrain"]["role"] != "start":
         raise UserError(
-            "validator=neighbours compares with the source-only model that an adaptation starts "
+            f"validator={validator} compares with the source-only model that an adaptation starts "
             "from, and this run has none. Choose another, such as im or source_accuracy."
         )
     if validator == "teacher_agreement" and not distils:

@@ -76,6 +76,7 @@ RULES: list[tuple[str, Test, str]] = [
         method.trunk_steps method.view_count prune.probe.count search.trials search.workers
         trainer.log_every_n_steps validator.batch_size validator.dimensions validator.max_rows
         validator.max_scored_rows validator.neighbours
+        validator.rows_per_class validator.sample_rows validator.walk_steps
         """,
     ),
     ("a whole number from 1 up, or null", _or_null(_is_count), "epochs steps model.image_size"),
@@ -103,6 +104,8 @@ RULES: list[tuple[str, Test, str]] = [
         """
         teacher_cache_gb method.margin objective.penalty_weight objective.step_size optimizer.lr
         optimizer.weight_decay validator.belief_weight validator.shares_weight validator.weight
+        validator.agreement_weight validator.recall_weight validator.start_weight
+        validator.witness_weight
         """,
     ),
     (
@@ -185,6 +188,7 @@ RULES: list[tuple[str, Test, str]] = [
         "trainer.devices",
     ),
     ("a name or a path", _is_text, "log_dir data.root model.classifier model.name"),
+    ("a model's name, or null", _or_null(_is_text), "validator.trunk"),
     ("a path", _or_null(_is_text), "out data.val model.run search.start_from validator.fit_on"),
 ]
 RULE_OF = {key: (expected, holds) for expected, holds, keys in RULES for key in keys.split()}

@@ -10,20 +10,18 @@ from shiftlab.cli.instantiate import factory, find_target
 from shiftlab.cli.settings import Settings, reads_source
 from shiftlab.data.task import TargetLabels
 from shiftlab.errors import UserError
+from shiftlab.runs.stored import validators_of
 from shiftlab.validators.base import Validator
 from shiftlab.validators.ems import EMS
 from shiftlab.validators.pool import PoolValidator
 
 # The selection rule and the planning read these.
-NOT_ARGUMENTS = "source_threshold", "reads_source"
+NOT_ARGUMENTS = "source_threshold", "reads_source", "needs_start"
 
 
 def build_validators(settings: Settings, labels: TargetLabels | None) -> list[Validator]:
     """The selector, then those that are only recorded."""
-    selector = settings["validator"]
-    recorded = {name: node for name, node in settings["recorded"].items() if node}
-    nodes = {selector["name"]: selector}
-    nodes |= {name: node for name, node in recorded.items() if name not in nodes}
+    nodes = validators_of(settings)
     known = labels.train if labels else None
     validators = [build_validator(node | {"name": name}, known) for name, node in nodes.items()]
     if isinstance(first := validators[0], PoolValidator):

@@ -20,6 +20,7 @@ from shiftlab.validators.pool import Pool, PoolValidator, missing_outputs
 from shiftlab.validators.selection import select
 
 DEFAULT = "default"  # in gaps.csv, the second name of what a search selects with
+FIRST_DEFAULT = "neighbours"  # of the runs whose config does not yet name one
 THRESHOLD = 0.98
 GLOBAL = "all"  # the method of a pick among all methods
 COLUMNS = (
@@ -85,7 +86,11 @@ def judge_all(contests: list[Contest], judges: Sequence[Judge]) -> Verdicts:
 
 
 def default_selector(contest: Contest) -> str:
-    return "neighbours" if contest.runs[0].role == "start" else "consensus"
+    """The default of the release that made the runs, as their config tells it."""
+    config = contest.runs[0].stored.config
+    recorded = (config.get("recorded") or {}).get("default") or {}
+    in_search = (config.get("search") or {}).get("validator")
+    return recorded.get("name") or in_search or FIRST_DEFAULT
 
 
 def _provider(judge: Judge, contests: list[Contest]) -> Callable[[Contest], Validator]:

@@ -13,6 +13,18 @@ from shiftlab.errors import UserError
 from shiftlab.runs.folder import Result, RunFolder
 
 
+def validators_of(config: dict[str, Any]) -> dict[str, Any]:
+    """The settings of a run's selector, and then of those that it records, by name.
+
+    A recorded one is named by its key, except that `default` keeps its own name.
+    """
+    found = {config["validator"]["name"]: config["validator"]}
+    for key, node in (config.get("recorded") or {}).items():
+        if node:
+            found.setdefault(node["name"] if key == "default" else key, node)
+    return found
+
+
 @dataclass(eq=False)
 class StoredRun:
     folder: RunFolder
@@ -24,9 +36,7 @@ class StoredRun:
 
     @property
     def validators(self) -> dict[str, Any]:
-        """The settings of its selector and of those that it recorded, by name."""
-        selector = self.config["validator"]
-        return (self.config.get("recorded") or {}) | {selector["name"]: selector}
+        return validators_of(self.config)
 
     @cached_property
     def history(self) -> pd.DataFrame:

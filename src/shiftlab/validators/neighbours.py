@@ -3,17 +3,14 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
 
-from shiftlab.fingerprint.content import digest
 from shiftlab.validators.accuracy import class_shares, mean_by_group
 from shiftlab.validators.base import Validator, finite_or_nan
+from shiftlab.validators.graph import shared_nearest
 from shiftlab.validators.outputs import Checkpoint
-from shiftlab.validators.rows import blocks, sample
+from shiftlab.validators.rows import sample
 
-QUERY_BLOCK = 1024
 SMOOTHING = 1e-3  # for a class too rare to be among the source's validation images
-_latest: dict[str, Tensor] = {}  # A search's trials all start from one model.
 
 
 class Neighbours(Validator):
@@ -46,7 +43,7 @@ class Neighbours(Validator):
         source_labels = checkpoint.splits["src_val"].labels
         rows = sample(len(target.logits), self.max_rows, "neighbours")
         if checkpoint.step == 0 and checkpoint.live:
-            nearest = _shared_nearest(checkpoint.live.trunk_features(rows), self.neighbours)
+            nearest = shared_nearest(checkpoint.live.trunk_features(rows), self.neighbours)
             self.start = {"nearest": nearest, "beliefs": target.at("preds", rows)}
         if not self.start or source_labels is None:
             return math.nan
@@ -77,20 +74,3 @@ def agreement(labels: Tensor, nearest: Tensor, classes: int) -> float:
 def shares_divergence(labels: Tensor, source_labels: Tensor, classes: int) -> float:
     ours, theirs = class_shares(labels, classes), class_shares(source_labels, classes)
     return torch.xlogy(ours, ours / (theirs + SMOOTHING)).sum().item()
-
-
-def nearest_rows(features: Tensor, count: int) -> Tensor:
-    """Of shape (N, count): the other rows with the highest cosine, after centring."""
-    unit, found = normalize(features - features.mean(dim=0)), []
-    for rows in blocks(len(unit), QUERY_BLOCK):
-        cosines = unit[rows] @ unit.T
-        cosines.diagonal(rows.start).fill_(-math.inf)
-        found.append(cosines.topk(min(count, len(unit) - 1)).indices)
-    return torch.cat(found)
-
-
-def _shared_nearest(features: Tensor, count: int) -> Tensor:
-    if (key := digest(features.numpy(), count)) not in _latest:
-        _latest.clear()
-        _latest[key] = nearest_rows(features, count)
-    return _latest[key]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal, TypeVar
 
 import torch
@@ -9,6 +10,7 @@ from pytorch_lightning import Callback, LightningModule, Trainer
 from torch import Tensor, nn
 
 from shiftlab.data.batches import Split
+from shiftlab.data.features import Features
 from shiftlab.data.pixels import unit_range
 from shiftlab.data.task import Task, domains_of, groups_of, labels_of
 from shiftlab.errors import DivergedError
@@ -16,6 +18,7 @@ from shiftlab.models.heads import PairedHeads
 from shiftlab.models.net import Net
 from shiftlab.processes import rank
 from shiftlab.types import EvalBatch, SplitName
+from shiftlab.validators.independent import independent_features
 from shiftlab.validators.matrix import OutputMatrix
 
 Layer = Literal["features", "logits", "preds"]
@@ -50,6 +53,10 @@ class Live:
     target_inputs: Callable[[Tensor], Tensor]  # of these rows: images, or a frozen trunk's features
     logits: Callable[[Tensor], Tensor]  # of such inputs
     trunk_features: Callable[[Tensor], Tensor]  # of these rows, whatever the feature layer
+    source_features: Callable[[Tensor], Tensor] | None = None  # likewise of src_val, unless frozen
+    # Of these target rows in a named pretrained trunk, or None if its weights cannot be had.
+    features_in: Callable[[str, Tensor], Tensor | None] | None = None
+    batch_size: int = 1024  # as many inputs as the device takes at once
 
 
 @dataclass(frozen=True)
@@ -106,7 +113,8 @@ class OutputCollector(Callback):
         splits = {name: self._gather(name) for name in list(self.logits)}
         step, net = module.current_step, module.predictor()
         taught = getattr(module, "teacher_on_target", None)
-        self.checkpoint = Checkpoint(step, splits, class_weights(net), _live(trainer, net), taught)
+        live = _live(trainer, net, self.task)
+        self.checkpoint = Checkpoint(step, splits, class_weights(net), live, taught)
         for name, outputs in splits.items():
             if not is_finite(outputs.logits):
                 raise DivergedError(f"The logits on {name} are not finite at step {step}.")
@@ -148,22 +156,35 @@ def _linear_weights(module: nn.Module) -> list[Tensor]:
     return [layer.weight for layer in module.modules() if isinstance(layer, nn.Linear)]
 
 
-def _live(trainer: Any, net: Net) -> Live | None:
-    splits = {batches.name: batches.split for batches in trainer.datamodule.eval_batches}
+def _live(trainer: Any, net: Net, task: Task) -> Live | None:
+    splits: dict[str, Split] = {each.name: each.split for each in trainer.datamodule.eval_batches}
     if "target_train" not in splits:
         return None
-    target: Split = splits["target_train"]
+    device, batch_size = trainer.lightning_module.device, trainer.datamodule.eval_batch_size
 
-    def target_inputs(rows: Tensor) -> Tensor:
-        return unit_range(target.take(rows.numpy()).to(trainer.lightning_module.device))
+    def inputs(split: str, rows: Tensor) -> Tensor:
+        return unit_range(splits[split].take(rows.numpy()).to(device))
 
     def logits(x: Tensor) -> Tensor:
         with trainer.precision_plugin.forward_context():
             return net(x).logits.float().cpu()
 
-    def trunk_features(rows: Tensor) -> Tensor:
-        batches = map(target_inputs, rows.split(trainer.datamodule.eval_batch_size))
+    def features(split: str, rows: Tensor) -> Tensor:
+        batches = (inputs(split, part) for part in rows.split(batch_size))
         with trainer.precision_plugin.forward_context():
             return torch.cat([net.trunk(x).float().cpu() for x in batches])
 
-    return Live(target_inputs, logits, trunk_features)
+    def features_in(trunk: str, rows: Tensor) -> Tensor | None:
+        if trunk == net.architecture.trunk:
+            return features("target_train", rows)
+        return independent_features(trunk, task.target_train, rows, device)
+
+    is_frozen = isinstance(splits["target_train"].inputs[0], Features)
+    return Live(
+        target_inputs=partial(inputs, "target_train"),
+        logits=logits,
+        trunk_features=partial(features, "target_train"),
+        source_features=None if is_frozen else partial(features, "src_val"),
+        features_in=features_in,
+        batch_size=batch_size,
+    )

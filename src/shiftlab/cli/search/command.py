@@ -31,7 +31,7 @@ Try many settings, and choose one model without target labels. It takes the over
 
 Settings:
   method=a,b            the methods; also search.methods=[a,b], or search.methods=all
-  validator=            the one that selects; by default `neighbours` when adapting
+  validator=            the one that selects; by default that of `shiftlab train`
   search.trials         per method
   search.sampler        random or tpe
   search.reruns         of each method's best settings, with new seeds

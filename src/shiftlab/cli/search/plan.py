@@ -26,7 +26,7 @@ from shiftlab.runs.folder import RunFolder
 from shiftlab.search.space import Space, distributions, space_of
 
 Compose = Callable[[list[str]], DictConfig]
-UNCHOSEN = None, "neighbours", "last"  # what validates a run whose preset names no validator
+UNCHOSEN = None, "default", "last"  # what validates a run whose preset names no validator
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,8 @@ def plan_searches(arguments: Arguments, compose: Compose) -> list[Search]:
     for words in map(list, product(*axes.values())):
         names, is_all = _method_names(named[0] if named else [], words, arguments, compose)
         config = compose([f"method={names[0]}", *words])
-        is_chosen = "validator" in axes or config.get("validator", {}).get("name") not in UNCHOSEN
+        choice = HydraConfig.get().runtime.choices.get("validator")
+        is_chosen = "validator" in axes or choice not in UNCHOSEN
         if config.search.validator and not is_chosen and names != ["source_only"]:
             words.append(f"validator={config.search.validator}")
         for task in [[f"data.task={each}"] for each in tasks_of(config)] if all_tasks else [[]]:

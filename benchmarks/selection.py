@@ -1,0 +1,100 @@
+"""`python -m benchmarks.selection FOLDER`: the default selector on stored pools of checkpoints.
+
+docs/validators.md describes the files. The last line of the output is JSON.
+"""
+
+import argparse
+import json
+from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from shiftlab.cli.arguments import parse_arguments
+from shiftlab.cli.config import composer, register_resolvers, resolve
+from shiftlab.cli.settings import Settings
+from shiftlab.cli.validators import build_validator
+from shiftlab.validators.accuracy import macro_accuracy
+from shiftlab.validators.coherence import Coherence
+from shiftlab.validators.selection import select
+
+SKEWED = "partial", "dominant"  # how such a pool's name ends
+Arrays = dict[str, np.ndarray]
+
+
+class Outcome(NamedTuple):
+    """Qualities: the mean of accuracy and macro accuracy, in points."""
+
+    source_only: float
+    selected: float
+    best: float
+
+
+def main(words: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.selection")
+    parser.add_argument("folder", type=Path, help="of .npz files, a pool each")
+    parser.add_argument("overrides", nargs="*", help="such as validator.walk_steps=20")
+    arguments = parser.parse_args(words)
+    if not (files := sorted(arguments.folder.glob("*.npz"))):
+        parser.error(f"{arguments.folder} holds no .npz file.")
+    node = default_selector(arguments.overrides)
+
+    print("| Pool | Source-only | Selected | Best |\n|---|---|---|---|")
+    outcomes = {}
+    for file in files:
+        with np.load(file) as stored:
+            pool = dict(stored)
+        quality = 50 * (pool["true_accuracy"] + pool["true_macro_accuracy"])
+        row = choose(node, {k: v for k, v in pool.items() if not k.startswith("true_")})
+        outcomes[file.stem] = Outcome(*map(float, (quality[0], quality[row], quality.max())))
+        print(f"| {file.stem} |", *(f"{each:.1f} |" for each in outcomes[file.stem]))
+    print(json.dumps(summary(outcomes)))
+
+
+def default_selector(overrides: list[str]) -> Settings:
+    """Its settings for a pretrained model, which alone has an independent trunk."""
+    register_resolvers()
+    with composer(parse_arguments([])) as compose:
+        return resolve(compose(["data=office31", *overrides]))["validator"]
+
+
+def choose(node: Settings, pool: Arrays) -> int:
+    """The selector is given only such evidence as a run would gather."""
+    selector = build_validator(node)
+    if not isinstance(selector, Coherence):
+        raise SystemExit(f"The pools do not hold what {selector.name} reads.")
+
+    def integers(name: str) -> torch.Tensor:
+        return torch.from_numpy(pool[name].astype(np.int64))
+
+    counts = integers("probs")
+    beliefs = counts[0] / counts[0].sum(dim=1, keepdim=True).clamp(min=1)
+    independent = bool(selector.trunk) and "dinov2_nearest" in pool
+    selector.begin(beliefs, integers("dinov2_nearest" if independent else "nearest"), independent)
+    opinions = []
+    if "own_nearest" in pool:  # which marks a trunk that trains
+        opinions += integers("views").unbind(dim=1) if "views" in pool else ()
+        opinions += [integers("by_source")] if "by_source" in pool else []
+    merits = [
+        selector.merit(labels, [each[row] for each in opinions])
+        for row, labels in enumerate(counts.argmax(dim=2))
+    ]
+    truth = integers("source_labels")
+    source = np.array([macro_accuracy(each, truth) for each in integers("source_predictions")])
+    ratios = source / source[0] if source[0] else np.full(len(source), np.inf)
+    return select(merits, ratios, node["source_threshold"]) or 0
+
+
+def summary(outcomes: dict[str, Outcome]) -> dict[str, float | None]:
+    def mean_gap(skewed: bool) -> float | None:
+        gaps = [o.best - o.selected for n, o in outcomes.items() if n.endswith(SKEWED) == skewed]
+        return fmean(gaps) if gaps else None
+
+    harms = [each.source_only - each.selected for each in outcomes.values()]
+    return {"ordinary": mean_gap(False), "skewed": mean_gap(True), "worst_harm": max(harms)}
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,2 @@
+# What selects when adapting, unless validator= or a preset names another.
+defaults: [coherence]
