@@ -19,9 +19,10 @@ PAPER = "method=dann model.feature_layer=0 critic.width=2048"
 
 def run(device: torch.device) -> None:
     digits = f"{PAPER} model=lenet data.batch_size=64"
-    photos = f"{PAPER} data=office31 data.task=D-to-W model=resnet50 data.batch_size=8"
-    _compare("DANN step, digit nets, 64+64", digits, MNISTFeatures, device, steps=20)
-    _compare("DANN step, ResNet-50, 8+8", photos, _resnet_trunk, device, steps=1)
+    size, small_steps, large_steps = (64, 200, 10) if device.type == "cuda" else (8, 20, 1)
+    photos = f"{PAPER} data=office31 data.task=D-to-W model=resnet50 data.batch_size={size}"
+    _compare("DANN step, digit nets, 64+64", digits, MNISTFeatures, device, small_steps)
+    _compare(f"DANN step, ResNet-50, {size}+{size}", photos, _resnet_trunk, device, large_steps)
 
 
 def _compare(
@@ -38,7 +39,7 @@ def _peer_step(
     training: Training, trunk: nn.Module, device: torch.device, tuned_for: str | None
 ) -> Work:
     """On one ready batch. Tuned, it has fused Adam, channels-last and our precision."""
-    net, batch = training.method.net, training.data.train_batches[0]
+    net, batches = training.method.net, training.data.train_batches
     layout = torch.channels_last if tuned_for else torch.contiguous_format
     models = {
         "G": trunk,
@@ -55,7 +56,7 @@ def _peer_step(
             scheduler_types={"per_step": list(models)},
         ),
     )
-    y = batch.y_src.to(device)
+    y = batches.finish(batches[0], device).y_src
     shape = len(y), 3, *net.architecture.preprocessing.shape
     given = {"src_labels": y, "src_domain": 0 * y, "target_domain": 0 * y + 1}
     for name in ("src_imgs", "target_imgs"):

@@ -18,6 +18,7 @@ BATCHES = 8
 
 def run(device: torch.device) -> None:
     data, trunk = (training := training_of(TASK)).data, training.method.net.trunk.to(device)
+    data.prepare_for(device)
     steps = count()
 
     def ours() -> None:

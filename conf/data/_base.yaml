@@ -6,4 +6,4 @@ data:
   split_seed: 0
   official_splits: false # whether the dataset is published with a train/test split
   skip_unreadable: false
-  workers: 0 # loader processes; they pay off only with augmentation
+  workers: null # loader processes; by default some only if a GPU would wait for the CPU

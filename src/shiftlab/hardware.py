@@ -4,7 +4,9 @@ import ctypes
 import math
 import platform
 
+import numpy as np
 import torch
+from torch import Tensor
 
 # Below this size a step is mostly overhead, and casting to bf16 costs more than it saves.
 MIN_PARAMETERS_FOR_BF16 = 1_000_000
@@ -40,7 +42,14 @@ def keep_freed_memory() -> None:
 
 
 def seed_torch(seed: int, device: torch.device | None = None) -> None:
-    if device is None or device.type == "cpu":
-        torch.default_generator.manual_seed(seed)  # torch.manual_seed is too slow for every step
-    else:
+    """torch.manual_seed, which seeds every kind of device, is too slow for every step."""
+    torch.default_generator.manual_seed(seed)
+    if device and device.type == "cuda":
+        torch.cuda.default_generators[device.index].manual_seed(seed)
+    elif device and device.type != "cpu":
         torch.manual_seed(seed)
+
+
+def send(values: np.ndarray | Tensor, device: torch.device) -> Tensor:
+    """To a GPU without waiting for the work that it still has to do."""
+    return torch.as_tensor(values).to(device, non_blocking=device.type == "cuda")

@@ -12,6 +12,14 @@ Losses = dict[str, Tensor]
 SplitName = Literal["src_train", "src_val", "target_train"]
 
 
+class Terms(NamedTuple):
+    """The loss terms of one update, which are still on the device."""
+
+    step: int
+    names: list[str]
+    values: Tensor
+
+
 class Output(NamedTuple):
     logits: Tensor
     features: Tensor

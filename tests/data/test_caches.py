@@ -7,10 +7,10 @@ from PIL import Image
 from torchvision.transforms import v2
 
 from shiftlab.data.augmentations import crop_flip
-from shiftlab.data.batches import Split
 from shiftlab.data.domain import ImageArray, ImageFiles
 from shiftlab.data.features import Features
 from shiftlab.data.pixels import CachedPixels
+from shiftlab.data.split import Split
 from shiftlab.data.task import Part
 from shiftlab.models.tap import Tap
 from shiftlab.preprocessing import Preprocessing, open_image
@@ -118,6 +118,6 @@ def test_flipping_on_the_device_gives_torchvisions_crop_and_flip():
     torch.manual_seed(0)
     expected = split.take(ids, v2.Compose([v2.RandomCrop(12), v2.RandomHorizontalFlip()]))
     torch.manual_seed(0)
-    drawn = split.draw(ids, crop_flip(12))
+    drawn = split.fetch(ids, crop_flip(12), on_gpu=False)
     assert 0 < drawn.flips.sum() < len(ids)
-    assert torch.equal(drawn.flipped(), expected)
+    assert torch.equal(drawn.on(CPU), expected)

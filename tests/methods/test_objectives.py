@@ -42,7 +42,7 @@ def test_irms_penalty_is_the_product_of_two_halves_slopes_in_a_scale(logits, bat
 
     expected = sum(slope(slice(n, n + 6, 2)) * slope(slice(n + 1, n + 6, 2)) for n in (0, 6)) / 2
     penalty = IRM(penalty_weight=7, delay=0.1, max_gradient_norm=1, training_set=TRAINING_SET)(
-        logits, batch, 1
+        logits, batch, torch.tensor(1.0)
     )["penalty"]
     torch.testing.assert_close(penalty, 7 * expected)
     torch.testing.assert_close(*(torch.autograd.grad(v, logits) for v in (penalty, 7 * expected)))
@@ -53,7 +53,7 @@ def test_vrex_penalises_the_variance_of_the_domains_risks_fully_after_its_delay(
     objective = VREx(penalty_weight=7, delay=0.1, max_gradient_norm=1, training_set=TRAINING_SET)
     for progress, weight in ((0.1, 1), (0.11, 7)):
         expected = {"label": (a + b) / 2, "penalty": weight * ((a - b) / 2) ** 2}
-        torch.testing.assert_close(objective(logits, batch, progress), expected)
+        torch.testing.assert_close(objective(logits, batch, torch.tensor(progress)), expected)
 
 
 def test_adam_starts_afresh_when_the_penalty_sets_in(project):

@@ -71,8 +71,7 @@ def test_a_step_stays_on_its_device_and_reads_nothing_from_it(project, monkeypat
         if fixed:
             fixed.net.to(meta)
     method.teacher_on_target = torch.empty(24, 3, device=meta)
-    if hasattr(method, "target_weights"):  # as copied when they last changed
-        method._host_weights = method.target_weights, method.target_weights._version, np.ones(24)
+    method.has_pseudo_labels = True
     method.all_optimizers = lambda: [MagicMock() for _ in method.optimized_groups()]
     method.manual_backward = torch.Tensor.backward
 
@@ -84,7 +83,7 @@ def test_a_step_stays_on_its_device_and_reads_nothing_from_it(project, monkeypat
         with gate, NoBlockingCopies():
             if (loss := method.training_step(batch)) is not None:
                 loss.backward()
-    assert {term.device for _, _, term in method.unread_terms} == {meta}
+    assert {terms.values.device for terms in method.unread_terms} == {meta}
 
 
 def test_target_weights_are_copied_to_the_host_only_when_they_change(project, monkeypatch):
@@ -139,6 +138,7 @@ def test_on_a_gpu_it_repeats_and_no_step_waits(project, monkeypatch, case, preci
     monkeypatch.setattr(Method, "on_train_batch_start", strict)
     monkeypatch.setattr(History, "on_train_batch_end", lenient)
     words = *words_of(case), "trainer=gpu", f"trainer.precision={precision}"
+    words += ("trainer.cuda_graph=false",)  # whose checks wait for the device
     try:
         first = project.train(*words).weights
         assert same_tensors(project.train(*words, "force=true").weights, first)

@@ -18,6 +18,7 @@ import shiftlab
 from shiftlab.data.readers.walk import SORTED_AT_ONCE, images_under
 from shiftlab.deployment import export
 from shiftlab.errors import ShiftlabError
+from shiftlab.hardware import best_device
 from shiftlab.models.files import save_model, snapshot
 from shiftlab.models.net import Architecture, build_net
 from shiftlab.preprocessing import Preprocessing
@@ -70,7 +71,10 @@ def test_class_figures_match_scikit_learns():
 def test_the_command_and_python_agree_on_paths_csvs_and_pil_images(own):
     save()
     assert own.shiftlab("predict", "m", "tested", "--probabilities", "--out", "p.csv") == 0
-    rows, model = read_rows(Path("p.csv")), shiftlab.load("m")
+    rows, model = (
+        read_rows(Path("p.csv")),
+        shiftlab.load("m", device=best_device()),
+    )  # as the command
     assert list(rows[0]) == ["path", "label", "confidence", "p_nought", "p_one", "p_two"]
     paths = [row["path"] for row in rows]
     assert paths == sorted(map(str, Path("tested").glob("*/*")))

@@ -96,7 +96,7 @@ LOSSES = {
     "sym_category": lambda z1, z2, y: symmetric.category_confusion(z1, z2, y),
     "sym_entropy": lambda z1, z2: symmetric.folded_entropy(z1, z2),
     "sym_half": lambda z1, z2, half: symmetric.half_loss(z1, z2, half),
-    "triplet": lambda mix, s, t, ratio: latent.mix_triplet(mix, s, t, ratio),
+    "triplet": lambda mix, s, t, ratio: latent.mix_triplet(mix, s, t, s.new_tensor(ratio)),
     "uniform": lambda z: adversarial.uniformity(z),
     "vat": virtual_adversarial,
 }

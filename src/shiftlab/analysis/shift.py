@@ -10,9 +10,9 @@ from torch import Tensor, nn
 
 from shiftlab.analysis.densities import Integral, Sample, Shift
 from shiftlab.analysis.environments import Discriminator, Recipe
-from shiftlab.data.batches import Split
 from shiftlab.data.domain import UNLABELED, Domain
 from shiftlab.data.pixels import open_pixels, unit_range
+from shiftlab.data.split import Split
 from shiftlab.data.splits import hold_out_by_class
 from shiftlab.data.task import Part
 from shiftlab.errors import UserError

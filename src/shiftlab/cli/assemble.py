@@ -10,10 +10,11 @@ from shiftlab.cli.instantiate import factory, find_target
 from shiftlab.cli.plan import Stage
 from shiftlab.cli.settings import Settings, changes_images, device_count, distils_on_target
 from shiftlab.cli.validators import build_validators
-from shiftlab.data.batches import Balance, EvalBatches, Requests, Split
+from shiftlab.data.batches import Balance, EvalBatches, Requests
 from shiftlab.data.datamodule import ShiftDataModule, validation_steps
 from shiftlab.data.inputs import OpenInputs, net_inputs, teacher_inputs
 from shiftlab.data.sampling import steps_per_epoch
+from shiftlab.data.split import Split
 from shiftlab.data.task import TargetLabels, count_rows, labels_of
 from shiftlab.errors import UserError
 from shiftlab.hardware import eval_batch_size, seed_torch

@@ -12,10 +12,11 @@ from shiftlab.cli.instantiate import factory
 from shiftlab.cli.plan import Plan, Stage
 from shiftlab.cli.pretrained import pretrained_net
 from shiftlab.console import progress
-from shiftlab.data.batches import EvalBatches, Split
+from shiftlab.data.batches import EvalBatches
 from shiftlab.data.inputs import net_inputs
 from shiftlab.data.pixels import unit_range
 from shiftlab.data.pruning import pruned
+from shiftlab.data.split import Split
 from shiftlab.fingerprint.code import code_digest
 from shiftlab.fingerprint.content import digest
 from shiftlab.hardware import eval_batch_size

@@ -53,7 +53,7 @@ def _is_text(value: Any) -> bool:
 # Lightning's other options would cut training short, or change what a step is.
 TRAINER_KEYS = [
     *("accelerator", "devices", "precision", "deterministic", "benchmark"),
-    *("compile", "log_every_n_steps", "profiler", "detect_anomaly"),
+    *("compile", "cuda_graph", "log_every_n_steps", "profiler", "detect_anomaly"),
 ]
 
 AUGMENT_KEYS = "transform", "mix", "style", "unless_frozen", "needs_rgb", "needs_domains"
@@ -64,7 +64,7 @@ RULES: list[tuple[str, Test, str]] = [
     (
         "a whole number from 0 up",
         _is_whole,
-        "seed data.split_seed data.workers method.exponent outputs.max_rows search.reruns",
+        "seed data.split_seed method.exponent outputs.max_rows search.reruns",
     ),
     (
         "a whole number from 1 up",
@@ -84,7 +84,7 @@ RULES: list[tuple[str, Test, str]] = [
         lambda value: _is_count(value) or (_is_list(value, _is_count) and len(value) == 2),
         "data.image_size",
     ),
-    ("a whole number from 0 up, or null", _or_null(_is_whole), "patience"),
+    ("a whole number from 0 up, or null", _or_null(_is_whole), "patience data.workers"),
     (
         "a whole number from 1 up, or a list of shares of training",
         lambda value: _is_count(value) or _is_list(value, _is_share),
@@ -159,6 +159,7 @@ RULES: list[tuple[str, Test, str]] = [
         """
         balance_target force frozen keep_weights source_only_may_win tuned_on_target_labels
         data.cache_images data.official_splits data.target_labeled trainer.compile
+        trainer.cuda_graph
         data.skip_unreadable model.frozen model.pretrained outputs.features search.try_defaults
         """,
     ),

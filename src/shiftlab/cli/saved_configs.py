@@ -12,7 +12,7 @@ ADDED: dict[str, Any] = {
     "tuned_on_target_labels": False,
     "keep_weights": True,
     "data": {"channels": 3, "cache_images": True},
-    "trainer": {"compile": False},
+    "trainer": {"compile": False, "cuda_graph": False},
     "augment": {"mix": None, "style": None},
     "pretrain": {"balance": None, "patience_from": 0.0, "augment": {"mix": None, "style": None}},
 }

@@ -1,12 +1,14 @@
 """Training transforms, on one uint8 image of shape (3, H, W)."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torchvision.transforms import v2
 
+from shiftlab.hardware import send
 from shiftlab.preprocessing import Size, shape_of
 
 
@@ -16,9 +18,10 @@ class Unflipped(NamedTuple):
     x: Tensor
     flips: Tensor
 
-    def flipped(self) -> Tensor:
+    def on(self, device: torch.device) -> Tensor:
         """x + flips · (flipped − x), exact in uint8. On a CPU, torch.where is ten times slower."""
-        return self.x.flip(-1).sub_(self.x).mul_(self.flips.byte().view(-1, 1, 1, 1)).add_(self.x)
+        x, flips = send(self.x, device), send(self.flips, device)
+        return x.flip(-1).sub_(x).mul_(flips.byte().view(-1, 1, 1, 1)).add_(x)
 
 
 class CropFlip(v2.Compose):
@@ -29,6 +32,23 @@ class CropFlip(v2.Compose):
         cropped = self.transforms[0](image)
         flips.append(torch.rand(1).item() < 0.5)
         return cropped
+
+
+@dataclass(frozen=True, kw_only=True)
+class Intensity:
+    """After French et al. 2018: x ← clamp((x − ½) · s · a + b), drawn per image and channel.
+
+    The sign s is random, the gain a is uniform in its range, and b in [0, 1]. It takes batches too.
+    """
+
+    min_gain: float
+    max_gain: float
+
+    def __call__(self, x: Tensor) -> Tensor:
+        sign, gain, offset = torch.rand(3, *x.shape[:-2], 1, 1, device=x.device)
+        gain = self.min_gain + (self.max_gain - self.min_gain) * gain
+        changed = (x - 127.5) * gain.copysign(sign - 0.5) + 255 * offset
+        return changed.clamp_(0, 255).round_().byte()
 
 
 def crop_flip(image_size: Size) -> CropFlip:

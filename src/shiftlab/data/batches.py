@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -11,54 +10,16 @@ from torch import Tensor
 from torch.utils.data import Dataset
 from torchvision.transforms.v2 import Compose
 
-from shiftlab.data.augmentations import CropFlip, Unflipped
-from shiftlab.data.inputs import OpenInputs
 from shiftlab.data.mixing import Mix
 from shiftlab.data.pixels import Augment, unit_range
 from shiftlab.data.sampling import Sampler, by_weight, in_epochs
-from shiftlab.data.task import Part, domains_of, groups_of, labels_of
-from shiftlab.hardware import seed_torch
+from shiftlab.data.split import Fetched, Split, delivered
+from shiftlab.hardware import seed_torch, send
 from shiftlab.processes import share_of
 from shiftlab.seeding import derive_seed
 from shiftlab.types import Batch, EvalBatch, SplitName, UDABatch
 
 Balance = Literal["classes", "groups"] | None  # what is drawn equally often
-
-
-class Split:
-    """Parts laid end to end. An id is a position in the whole."""
-
-    def __init__(self, parts: Sequence[Part], open_inputs: OpenInputs) -> None:
-        self.inputs = [open_inputs(part) for part in parts]
-        self.sizes = [len(part.rows) for part in parts]
-        self.rows = np.concatenate([part.rows for part in parts])
-        self.domains = domains_of(parts)
-        self.labels, self.groups = labels_of(parts), groups_of(parts)
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def take(self, ids: np.ndarray, augment: Augment | None = None) -> Tensor:
-        if len(self.inputs) == 1:
-            return self.inputs[0].take(self.rows[ids], augment)
-        domains = self.domains[ids]
-        pieces = [
-            self.inputs[domain].take(self.rows[ids[domains == domain]], augment)
-            for domain in np.unique(domains)
-        ]
-        return torch.cat(pieces)[self._places(ids)]
-
-    def draw(self, ids: np.ndarray, augment: Augment | None) -> Tensor | Unflipped:
-        """As `take`, but it leaves to the device what that can do."""
-        if not isinstance(augment, CropFlip):
-            return self.take(ids, augment)
-        flips: list[bool] = []
-        x = self.take(ids, partial(augment.crop_and_note_flip, flips))
-        return Unflipped(x, torch.tensor(flips)[self._places(ids)])
-
-    def _places(self, ids: np.ndarray) -> np.ndarray:
-        """Where each id comes when the domains are read in turn."""
-        return np.argsort(np.argsort(self.domains[ids], kind="stable"))
 
 
 @dataclass(frozen=True)
@@ -69,9 +30,21 @@ class Requests:
     target_weights: Callable[[], np.ndarray] | None = None  # its latest; if all are 0, use epochs
 
 
+class Draw(NamedTuple):
+    """The host's part of a batch."""
+
+    number: int
+    ids: np.ndarray
+    x: Fetched
+    x_teacher: Fetched | None
+    ids_tgt: np.ndarray | None = None
+    x_tgt: Fetched | None = None
+    views_tgt: Sequence[Fetched] = ()
+
+
 @dataclass
-class TrainBatches(Dataset[Batch | UDABatch]):
-    """Item n is the batch of step n, whichever process makes it and whatever came before."""
+class TrainBatches(Dataset[Draw]):
+    """Item n is the draw of step n, whichever process makes it and whatever came before."""
 
     source: Split
     target: Split | None
@@ -85,45 +58,69 @@ class TrainBatches(Dataset[Batch | UDABatch]):
     seed: int
     rank: int = 0  # Each of several processes draws other images.
     processes: int = 1
+    on_gpu: bool = False  # where whole batches are augmented
 
-    def __getitem__(self, step: int) -> Batch | UDABatch:
-        if not (self.augment or self.mix or self.requests.views):
-            return self._batch(step)
+    def __getitem__(self, step: int) -> Draw:
+        number = step * self.processes + self.rank
+        if not (self.augment or self.requests.views):
+            return self._draw(step, number)
         with torch.random.fork_rng(devices=[]):
-            seed_torch(derive_seed(self.seed, "augment", self._draw_number(step)))
-            return self._batch(step)
+            seed_torch(derive_seed(self.seed, "augment", number))
+            return self._draw(step, number)
 
-    def _draw_number(self, step: int) -> int:
-        return step * self.processes + self.rank
+    def finish(self, draw: Draw, device: torch.device) -> Batch | UDABatch:
+        """The device's part. The method seeds torch again before its step."""
+        if self.augment or self.mix or self.requests.views:
+            seed_torch(derive_seed(self.seed, "augment", draw.number), device)
 
-    def _batch(self, step: int) -> Batch | UDABatch:
-        source = self.source
+        def inputs(fetched: Fetched) -> Tensor:
+            return unit_range(delivered(fetched, device))
+
+        source, ids = self.source, draw.ids
         assert source.labels is not None
-        kinds = {None: None, "classes": source.labels, "groups": source.groups}[self.balance]
-        ids = self.sampler(source.sizes, self.batch_size, self.seed, self._draw_number(step), kinds)
-        x: Any = source.take(ids, self.augment) if self.mix else source.draw(ids, self.augment)
-        y = torch.from_numpy(source.labels[ids])
-        domains = torch.from_numpy(source.domains[ids])
+        x, y = inputs(draw.x), send(source.labels[ids], device)
         if self.mix:
-            x, y = self.mix(unit_range(x), y, domains)
-        target = self._target_batch(self.target, step) if self.target else None
-        if target and not self.teacher_source:
-            return UDABatch(x, y, *target)
-        x_teacher = None if self.teacher_source is None else self.teacher_source.take(ids)
-        groups = torch.from_numpy(source.groups[ids])
-        on_target = target[:2] if target else (None, None)
-        return Batch(x, y, domains, groups, torch.from_numpy(ids), x_teacher, *on_target)
+            x, y = self.mix(x, y, torch.from_numpy(source.domains[ids]))
+        on_target: tuple[Tensor, ...] = ()
+        if draw.x_tgt is not None and draw.ids_tgt is not None:
+            on_target = x_tgt, ids_tgt = inputs(draw.x_tgt), send(draw.ids_tgt, device)
+            if not self.teacher_source:
+                views = [*map(inputs, draw.views_tgt)]
+                return UDABatch(x, y, x_tgt, ids_tgt, torch.stack(views) if views else None)
+        domain, group = send(source.domains[ids], device), send(source.groups[ids], device)
+        x_teacher = None if draw.x_teacher is None else inputs(draw.x_teacher)
+        return Batch(x, y, domain, group, send(ids, device), x_teacher, *on_target)
 
-    def _target_batch(self, target: Split, step: int) -> tuple[Any, Tensor, Tensor | None]:
+    @property
+    def splits(self) -> list[Split]:
+        return [each for each in (self.source, self.target, self.teacher_source) if each]
+
+    @property
+    def views(self) -> list[Augment]:
+        usual = [self.augment] if self.augment else []
+        return [Compose([*usual, view]) for view in self.requests.views]
+
+    def augments_whole_batches(self) -> bool:
+        return all(self.source.batched(each) for each in (self.augment, *self.views) if each)
+
+    def _draw(self, step: int, number: int) -> Draw:
+        source, target, teacher = self.source, self.target, self.teacher_source
+        kinds = {None: None, "classes": source.labels, "groups": source.groups}[self.balance]
+        ids = self.sampler(source.sizes, self.batch_size, self.seed, number, kinds)
+        x = source.fetch(ids, self.augment, self.on_gpu)
+        x_teacher = teacher.fetch(ids, None, self.on_gpu) if teacher else None
+        if not target:
+            return Draw(number, ids, x, x_teacher)
+        ids_tgt = self._target_ids(target, step, number)
+        x_tgt, *views = (target.fetch(ids_tgt, a, self.on_gpu) for a in (self.augment, *self.views))
+        return Draw(number, ids, x, x_teacher, ids_tgt, x_tgt, views)
+
+    def _target_ids(self, target: Split, step: int, number: int) -> np.ndarray:
         weights = self.requests.target_weights() if self.requests.target_weights else None
         if weights is not None and weights.any():
-            ids = by_weight(weights, self.batch_size, self.seed, self._draw_number(step), "target")
-        else:
-            of_all = in_epochs(target.sizes, self.processes * self.batch_size, self.seed, step)
-            ids = of_all.reshape(self.processes, -1)[self.rank]
-        x, usual = target.draw(ids, self.augment), [self.augment] if self.augment else []
-        views = [target.take(ids, Compose([*usual, view])) for view in self.requests.views]
-        return x, torch.from_numpy(ids), torch.stack(views) if views else None
+            return by_weight(weights, self.batch_size, self.seed, number, "target")
+        of_all = in_epochs(target.sizes, self.processes * self.batch_size, self.seed, step)
+        return of_all.reshape(self.processes, -1)[self.rank]
 
 
 @dataclass

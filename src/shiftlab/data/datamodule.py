@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,16 +10,19 @@ from pytorch_lightning import LightningDataModule
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from shiftlab.data.augmentations import Unflipped
-from shiftlab.data.batches import Balance, EvalBatches, Requests, Split, TrainBatches
+from shiftlab.data.batches import Balance, Draw, EvalBatches, Requests, TrainBatches
 from shiftlab.data.inputs import OpenInputs
 from shiftlab.data.mixing import Mix
 from shiftlab.data.pixels import Augment, unit_range
 from shiftlab.data.sampling import Sampler
+from shiftlab.data.split import Split
 from shiftlab.data.task import Task
-from shiftlab.data.workers import obey_only_the_parent
+from shiftlab.data.workers import obey_only_the_parent, spare_cores
+from shiftlab.hardware import send
 from shiftlab.processes import process_count, rank
 from shiftlab.types import SplitName
+
+RESIDENT_SHARE = 0.25  # of a GPU's free memory, that the training images may take
 
 
 def validation_steps(steps: int, when: int | Sequence[float], warmup: int = 0) -> list[int]:
@@ -53,7 +55,7 @@ class ShiftDataModule(LightningDataModule):
         eval_batch_size: int,
         stops: Sequence[int],
         seed: int,
-        workers: int,
+        workers: int | None,
     ) -> None:
         super().__init__()
         self.stops, self.eval_batch_size = stops, eval_batch_size
@@ -82,26 +84,46 @@ class ShiftDataModule(LightningDataModule):
             seed=seed,
         )
 
+    def setup(self, stage: str) -> None:
+        if stage == "fit":
+            assert self.trainer is not None
+            self.prepare_for(self.trainer.strategy.root_device)
+
+    def prepare_for(self, device: torch.device) -> None:
+        """A GPU keeps the training inputs if they fit. Its batches are the same either way."""
+        batches = self.train_batches
+        batches.on_gpu = device.type == "cuda"
+        if not (batches.on_gpu and batches.augments_whole_batches()):
+            return
+        free, _ = torch.cuda.mem_get_info(device)
+        if sum(split.resident_bytes() for split in batches.splits) < RESIDENT_SHARE * free:
+            for split in batches.splits:
+                split.keep_on(device)
+
+    def teardown(self, stage: str) -> None:
+        for split in self.train_batches.splits:
+            split.resident = None
+
     def train_dataloader(self) -> DataLoader:
         assert self.trainer is not None
         module: Any = self.trainer.lightning_module
         start = module.current_step
         stop = next((stop for stop in self.stops if stop > start), start)
         batches = replace(self.train_batches, rank=rank(), processes=process_count())
-        return self._loader(
+        from_host = batches.source.resident is None
+        workers = spare_cores() * batches.on_gpu if self.workers is None else self.workers
+        return _loader(
             batches,
             sampler=range(start, stop),
-            num_workers=self.workers,
+            pin_memory=batches.on_gpu and from_host,
+            num_workers=workers if from_host else 0,
             worker_init_fn=obey_only_the_parent,
         )
 
     def val_dataloader(self) -> list[DataLoader]:
-        return [self._loader(batches.own_share()) for batches in self.eval_batches]
-
-    def _loader(self, batches: Dataset, **options: Any) -> DataLoader:
         assert self.trainer is not None
         on_gpu = self.trainer.strategy.root_device.type == "cuda"
-        return DataLoader(batches, None, collate_fn=_as_it_is, pin_memory=on_gpu, **options)
+        return [_loader(batches.own_share(), pin_memory=on_gpu) for batches in self.eval_batches]
 
     def target_inputs(self, device: torch.device) -> Iterator[Tensor]:
         """This process's share of target_train, in order and unaugmented."""
@@ -117,18 +139,17 @@ class ShiftDataModule(LightningDataModule):
     def transfer_batch_to_device(
         self, batch: Any, device: torch.device, dataloader_idx: int
     ) -> Any:
-        return batch._make(_model_input(field, device) for field in batch)
+        if isinstance(batch, Draw):
+            return self.train_batches.finish(batch, device)
+        return batch._replace(x=unit_range(send(batch.x, device)))
 
 
 def _on_device(batches: EvalBatches, device: torch.device) -> Iterator[Tensor]:
-    return (_model_input(batches[index].x, device) for index in range(len(batches)))
+    return (unit_range(send(batches[index].x, device)) for index in range(len(batches)))
 
 
-def _model_input(field: Any, device: torch.device) -> Any:
-    move = partial(Tensor.to, device=device, non_blocking=device.type == "cuda")
-    if isinstance(field, Unflipped):
-        field = Unflipped(*map(move, field)).flipped()
-    return unit_range(move(field)) if isinstance(field, Tensor) else field
+def _loader(batches: Dataset, **options: Any) -> DataLoader:
+    return DataLoader(batches, None, collate_fn=_as_it_is, **options)
 
 
 def _as_it_is(batch: Any) -> Any:

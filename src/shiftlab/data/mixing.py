@@ -9,7 +9,10 @@ from torch.distributions import Beta
 from torch.nn.functional import one_hot
 from torchvision.transforms import v2
 
+from shiftlab.hardware import send
+
 # From float images, class indices and domain indices to images and label shares of shape (N, C).
+# The domain indices are on the host.
 Mix = Callable[[Tensor, Tensor, Tensor], tuple[Tensor, Tensor]]
 
 
@@ -20,8 +23,9 @@ class Mixup:
 
     def __call__(self, x: Tensor, y: Tensor, domains: Tensor) -> tuple[Tensor, Tensor]:
         order = torch.randperm(len(x))  # torchvision pairs neighbours, which share their domain.
-        x, y = self.transform()(x[order], y[order])
-        return x[order.argsort()], y[order.argsort()]
+        there, back = send(order, x.device), send(order.argsort(), x.device)
+        x, y = self.transform()(x[there], y[there])
+        return x[back], y[back]
 
     def transform(self) -> v2.Transform:
         return v2.MixUp(alpha=self.alpha, num_classes=self.classes)
@@ -42,6 +46,7 @@ class DomainMix:
     def __call__(self, x: Tensor, y: Tensor, domains: Tensor) -> tuple[Tensor, Tensor]:
         foreign = domains[:, None] != domains
         chances = foreign.float() if foreign.any() else torch.eye(len(x))
-        partners = torch.multinomial(chances, 1).squeeze(1)
-        ratio, shares = Beta(self.alpha, self.alpha).sample(), one_hot(y, self.classes).float()
+        partners = send(torch.multinomial(chances, 1).squeeze(1), x.device)
+        ratio = Beta(self.alpha, self.alpha).sample().item()
+        shares = one_hot(y, self.classes).float()
         return x[partners].lerp(x, ratio), shares[partners].lerp(shares, ratio)

@@ -32,14 +32,15 @@ class Pixels:
 
     def take(self, rows: np.ndarray, augment: Augment | None = None) -> Tensor:
         """uint8 images of shape (N, 3, H, W), channels last in memory."""
-        images = self._resized(rows)
+        images = self.resized(rows)
         if augment is not None:
             images = [_augmented(image, augment) for image in images]
         batch = np.empty((len(rows), *self.preprocessing.shape, 3), dtype=np.uint8)
         np.stack([self.preprocessing.crop(image) for image in images], out=batch)
         return torch.from_numpy(batch).permute(0, 3, 1, 2)
 
-    def _resized(self, rows: np.ndarray) -> list[np.ndarray]:
+    def resized(self, rows: np.ndarray) -> list[np.ndarray]:
+        """Each of shape (H, W, 3), and not yet cropped."""
         return list(decode_all(ImageSubset(self.images, rows), self.preprocessing, quiet=True))
 
     def missing_bytes(self) -> float:
@@ -82,7 +83,7 @@ class CachedPixels(Pixels):
             return torch.from_numpy(batch).permute(0, 3, 1, 2)
         return super().take(rows, augment)
 
-    def _resized(self, rows: np.ndarray) -> list[np.ndarray]:
+    def resized(self, rows: np.ndarray) -> list[np.ndarray]:
         pixels, shapes, starts = self._mapped
         return [pixels[starts[row] : starts[row + 1]].reshape(*shapes[row], 3) for row in rows]
 

@@ -1,9 +1,19 @@
-"""Loader workers under a cluster's signals, which reach every process of a job."""
+"""Loader workers: how many, and how they meet a cluster's signals, which reach every process."""
 
 import os
 import signal
 import sys
 from threading import Thread
+
+from pytorch_lightning.utilities import suggested_max_num_workers
+
+from shiftlab.processes import process_count
+
+MAX_WORKERS = 12  # Each holds two batches, and is started anew after every validation.
+
+
+def spare_cores() -> int:
+    return min(MAX_WORKERS, suggested_max_num_workers(process_count()))
 
 
 def obey_only_the_parent(worker: int) -> None:

@@ -11,7 +11,7 @@ SOURCE, TARGET = 0.0, 1.0
 
 class _Reversal(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: float) -> Tensor:
+    def forward(ctx: Any, x: Tensor, weight: float | Tensor) -> Tensor:
         ctx.weight = weight
         return x.view_as(x)
 
@@ -20,15 +20,15 @@ class _Reversal(torch.autograd.Function):
         return -ctx.weight * gradients[0], None
 
 
-def reverse_gradient(x: Tensor, weight: float) -> Tensor:
+def reverse_gradient(x: Tensor, weight: float | Tensor) -> Tensor:
     """The identity, with its gradient multiplied by −weight."""
     return _Reversal.apply(x, weight)
 
 
 @full_precision
-def domain_bce(logits: Tensor, domain: float) -> Tensor:
+def domain_bce(logits: Tensor, domain: float | Tensor) -> Tensor:
     """Mean binary cross-entropy of a critic's logits against one label, such as SOURCE."""
-    return binary_cross_entropy_with_logits(logits, torch.full_like(logits, domain))
+    return binary_cross_entropy_with_logits(logits, torch.empty_like(logits).fill_(domain))
 
 
 @full_precision

@@ -41,10 +41,11 @@ class Memory(nn.Module):
     def loss(self, queries: Tensor, ids: Tensor, negatives: Tensor) -> Tensor:
         """−mean [ln q₊/(q₊ + c) + Σ ln c/(q₋ + c)], with q = exp(bank·query / τ) / Z, c = m / N."""
         # Scoring the whole bank is cheaper than gathering (B, m, width) rows of it.
-        similarity = (queries @ self.bank.T).gather(1, torch.cat([ids[:, None], negatives], dim=1))
+        bank = self.bank.clone()  # Backward needs it as it was before `remember`.
+        similarity = (queries @ bank.T).gather(1, torch.cat([ids[:, None], negatives], dim=1))
         scores = (similarity / self.temperature).exp()
         estimate = len(self.bank) * averaged(scores.mean())
-        self.partition = torch.where(self.partition > 0, self.partition, estimate)
+        self.partition.copy_(torch.where(self.partition > 0, self.partition, estimate))
         q, c = scores / self.partition, negatives.shape[1] / len(self.bank)
         positive = (q[:, 0] / (q[:, 0] + c + 1e-7)).log()
         negative = (c / (q[:, 1:] + c + 1e-7)).log().sum(dim=1)
@@ -54,7 +55,7 @@ class Memory(nn.Module):
     def remember(self, embeddings: Tensor, ids: Tensor) -> None:
         first = (ids[:, None] == ids).byte().argmax(dim=1)  # An id drawn twice writes one value.
         rows = self.momentum * self.bank[ids] + (1 - self.momentum) * embeddings[first]
-        self.bank = self.bank.index_copy(0, ids, normalize(rows))  # Backward needs the old bank.
+        self.bank.index_copy_(0, ids, normalize(rows))
 
 
 class OtherClasses(nn.Module):

@@ -2,15 +2,27 @@
 
 import torch
 from torch import Tensor
-from torch.nn.functional import adaptive_avg_pool2d, l1_loss, mse_loss, normalize, relu
+from torch.nn.functional import adaptive_avg_pool1d, l1_loss, mse_loss, normalize, relu
 
 from shiftlab.losses.precision import full_precision
+
+
+@full_precision
+def pooled(x: Tensor, size: tuple[int, int]) -> Tensor:
+    """adaptive_avg_pool2d as two matrix products, whose backward pass repeats on a GPU too."""
+    n, channels, height, width = x.shape
+    down, across = (
+        adaptive_avg_pool1d(torch.eye(side, dtype=x.dtype, device=x.device), to).T
+        for side, to in zip((height, width), size, strict=True)
+    )
+    rows = down.expand(n, -1, -1).bmm(x.movedim(1, 3).flatten(2)).view(-1, width, channels)
+    return across.expand(len(rows), -1, -1).bmm(rows).view(n, *size, channels).movedim(3, 1)
 
 
 def same_size(student: Tensor, teacher: Tensor) -> tuple[Tensor, Tensor]:
     """The larger map is averaged down to the other's H × W."""
     size = min(student.shape[2], teacher.shape[2]), min(student.shape[3], teacher.shape[3])
-    s, t = (x if x.shape[2:] == size else adaptive_avg_pool2d(x, size) for x in (student, teacher))
+    s, t = (x if x.shape[2:] == size else pooled(x, size) for x in (student, teacher))
     return s, t
 
 
@@ -61,7 +73,7 @@ def gaussian_nll(mean: Tensor, variance: Tensor, teacher: Tensor) -> Tensor:
 def pyramid_gap(student: Tensor, teacher: Tensor) -> Tensor:
     """The weighted mean of the MSE at full size and at 4, 2 and 1, each with half the weight."""
     gap = student - teacher
-    levels = [gap, *(adaptive_avg_pool2d(gap, side) for side in (4, 2, 1) if side < gap.shape[2])]
+    levels = [gap, *(pooled(gap, (side, side)) for side in (4, 2, 1) if side < gap.shape[2])]
     weights = [2.0**-level for level in range(len(levels))]
     terms = [weight * each.square().mean() for weight, each in zip(weights, levels, strict=True)]
     return torch.stack(terms).sum() / sum(weights)

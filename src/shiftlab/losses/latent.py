@@ -13,8 +13,7 @@ def gaussian_kl(mean: Tensor, log_variance: Tensor) -> Tensor:
 
 
 @full_precision
-def mix_triplet(mix: Tensor, src: Tensor, tgt: Tensor, ratio: float) -> Tensor:
+def mix_triplet(mix: Tensor, src: Tensor, tgt: Tensor, ratio: Tensor) -> Tensor:
     """A mix with a share `ratio` of source should lie nearer its larger part, by |2 ratio − 1|."""
-    near, far = (src, tgt) if ratio > 0.5 else (tgt, src)
-    gap = pairwise_distance(mix, near) - pairwise_distance(mix, far)
-    return relu(gap + abs(2 * ratio - 1)).mean()
+    gap = pairwise_distance(mix, src) - pairwise_distance(mix, tgt)
+    return relu(gap.where(ratio > 0.5, -gap) + (2 * ratio - 1).abs()).mean()

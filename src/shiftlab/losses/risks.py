@@ -25,4 +25,5 @@ def irm_penalty(logits: Tensor, y: Tensor, domains: Tensor, count: int) -> Tenso
     """mean over domains of g₁·g₂, where g is d CE(w·z) / dw at w = 1 on half the domain's rows."""
     slopes = ((logits.softmax(dim=1) - one_hot(y, logits.shape[1])) * logits).sum(dim=1)
     halves = 2 * domains + torch.arange(len(y), device=y.device) % 2
-    return group_means(slopes, halves, 2 * count).view(count, 2).prod(dim=1).mean()
+    first, second = group_means(slopes, halves, 2 * count).view(count, 2).unbind(dim=1)
+    return (first * second).mean()  # The backward pass of prod() would wait for a GPU.

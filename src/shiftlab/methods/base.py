@@ -15,7 +15,7 @@ from shiftlab.models.net import SOFTMAX_LAYER, Net
 from shiftlab.models.trunks import Trunk
 from shiftlab.processes import averaged, rank
 from shiftlab.seeding import derive_seed
-from shiftlab.types import EvalBatch, Losses
+from shiftlab.types import EvalBatch, Losses, Terms
 
 
 class Method(LightningModule):
@@ -27,6 +27,9 @@ class Method(LightningModule):
     needs_head: ClassVar[bool] = False  # so the features cannot be the softmax
     needs_hard_labels: ClassVar[bool] = False  # so it cannot train on mixed images
     warmup_steps = 0  # No checkpoint among these first steps can be selected.
+    # The share of training that is done with this step. A ramp that reads it, and not
+    # `current_step`, keeps moving inside a CUDA graph.
+    progress: Tensor
 
     def __init__(
         self,
@@ -57,9 +60,27 @@ class Method(LightningModule):
         self.net, self.reduction, self.steps, self.seed = net, reduction, steps, seed
         self.make_optimizer, self.make_scheduler = optimizer, scheduler
         self.trunk_lr_scale, self.automatic_optimization = trunk_lr_scale, not self.several_updates
-        # Counts batches, from 1. Lightning's global_step counts every optimizer's steps.
-        self.current_step = 0
-        self.unread_terms: list[tuple[int, str, Tensor]] = []
+        self.register_buffer("progress", torch.zeros(()), persistent=False)
+        self._step = 0
+        self.unread_terms: list[Terms] = []
+        self.host_reads: set[str] = set()  # of values that a CUDA graph would freeze
+        # In a dict, or they would become submodules and enter the checkpoint.
+        self._predictors: dict[str, Net] = {}
+
+    @property
+    def current_step(self) -> int:
+        """Counts batches, from 1. Lightning's global_step counts every optimizer's steps."""
+        self.host_reads.add("current_step")
+        return self._step
+
+    @current_step.setter
+    def current_step(self, step: int) -> None:
+        self._step = step
+        self.progress.fill_(self.progress_at(step))
+
+    def progress_at(self, step: int) -> float:
+        """The share of training that is done with a step, not counting a warm-up."""
+        return (step - self.warmup_steps) / (self.steps - self.warmup_steps)
 
     def predictor(self) -> Net:
         """The network that is validated, saved and tested."""
@@ -77,6 +98,10 @@ class Method(LightningModule):
         """The steps in which a group trains. Its schedule spans these."""
         return range(1, self.steps + 1)
 
+    def in_stage(self, group: int) -> bool:
+        """Whether a group trains in this step. Each stage gets a CUDA graph of its own."""
+        return self._step in self.stage_of(group)
+
     def all_optimizers(self) -> list[Any]:
         """One per optimized group."""
         optimizers = self.optimizers()
@@ -85,9 +110,8 @@ class Method(LightningModule):
     def total(self, losses: Losses, phase: str = "") -> Tensor:
         """Record the weighted terms, and combine them as the protocol says."""
         terms = torch.stack(list(losses.values()))
-        for name, term in zip(losses, averaged(terms).unbind(), strict=True):
-            label = f"{phase}/{name}" if phase else name
-            self.unread_terms.append((self.current_step, label, term))
+        names = [f"{phase}/{name}" if phase else name for name in losses]
+        self.unread_terms.append(Terms(self._step, names, averaged(terms)))
         return terms.mean() if self.reduction == "mean" else terms.sum()
 
     def descend(self, phase: str, losses: Losses, *optimizers: Optimizer) -> None:
@@ -131,15 +155,14 @@ class Method(LightningModule):
     def on_train_batch_end(self, outputs: Any, batch: Any, batch_idx: int) -> None:
         if self.several_updates:
             for group, config in enumerate(self.trainer.lr_scheduler_configs):
-                if self.current_step in self.stage_of(group):
+                if self.in_stage(group):
                     self.lr_scheduler_step(config.scheduler, metric=None)
 
     def on_validation_start(self) -> None:
-        # In a dict, or they would become submodules and enter the checkpoint.
-        self._predictors = {"source": self.source_predictor(), "target": self.predictor()}
+        self._predictors.update(source=self.source_predictor(), target=self.predictor())
 
     def on_validation_end(self) -> None:
-        self._predictors = {}
+        self._predictors.clear()
 
     def validation_step(self, batch: EvalBatch, batch_idx: int, dataloader_idx: int = 0) -> Any:
         return self._predictors["target" if batch.split == "target_train" else "source"](batch.x)

@@ -23,7 +23,7 @@ class Objective(nn.Module):
         super().__init__()
         self.domains, self.groups = training_set.domains, training_set.groups
 
-    def forward(self, logits: Tensor, batch: Batch, progress: float) -> Losses:
+    def forward(self, logits: Tensor, batch: Batch, progress: Tensor) -> Losses:
         return {"label": cross_entropy(logits, batch.y)}
 
 
@@ -51,9 +51,9 @@ class GroupDRO(Robust):
         self.step_size = step_size
         self.register_buffer("log_q", torch.zeros(self.groups))
 
-    def forward(self, logits: Tensor, batch: Batch, progress: float) -> Losses:
+    def forward(self, logits: Tensor, batch: Batch, progress: Tensor) -> Losses:
         group_risks = risks(logits, batch.y, batch.group, self.groups)
-        self.log_q = (self.log_q + self.step_size * averaged(group_risks)).log_softmax(dim=0)
+        self.log_q.copy_((self.log_q + self.step_size * averaged(group_risks)).log_softmax(dim=0))
         return {"label": (self.log_q.exp() * group_risks).sum()}
 
 
@@ -69,9 +69,9 @@ class Penalised(Robust):
         self.max_gradient_norm = max_gradient_norm  # At such weights, plain SGD steps diverge.
         self.penalty_weight, self.restart = penalty_weight, delay
 
-    def forward(self, logits: Tensor, batch: Batch, progress: float) -> Losses:
+    def forward(self, logits: Tensor, batch: Batch, progress: Tensor) -> Losses:
         domain_risks = risks(logits, batch.y, batch.domain, self.domains)
-        weight = self.penalty_weight if progress > self.restart else 1.0
+        weight = torch.ones_like(progress).masked_fill(progress > self.restart, self.penalty_weight)
         penalty = weight * self.penalty(logits, batch, domain_risks)
         return {"label": domain_risks.mean(), "penalty": penalty}
 

@@ -64,14 +64,15 @@ class History(Callback):
         if not unread:
             return
         recent = defaultdict(list)
-        values = torch.stack([term for _, _, term in unread]).tolist()
-        for (step, name, _), value in zip(unread, values, strict=True):
+        values = torch.cat([terms.values for terms in unread]).tolist()
+        labels = ((terms.step, name) for terms in unread for name in terms.names)
+        for (step, name), value in zip(labels, values, strict=True):
             if not math.isfinite(value):
                 raise DivergedError(f"The loss term '{name}' is {value} at step {step}.")
             recent[name].append(value)
             self.terms[name].append(value)
         stages = enumerate(trainer.optimizers)
-        active = next(each for n, each in stages if module.current_step in module.stage_of(n))
+        active = next(each for n, each in stages if module.in_stage(n))
         rate = {"lr": active.param_groups[-1]["lr"]}
         _log(trainer, _means(recent) | rate, module.current_step)
 

@@ -16,12 +16,16 @@ from pytorch_lightning.loggers import Logger
 from pytorch_lightning.plugins.environments import LightningEnvironment
 from pytorch_lightning.utilities import rank_zero_only
 from pytorch_lightning.utilities.exceptions import MisconfigurationException
+from pytorch_lightning.utilities.model_helpers import is_overridden
 from pytorch_lightning.utilities.warnings import PossibleUserWarning
 
 from shiftlab.errors import UserError
 from shiftlab.hardware import keep_freed_memory
 from shiftlab.training.checkpointing import SafeCheckpointIO
+from shiftlab.training.graphs.strategy import GraphedSteps
 
+OWN_OPTIONS = "compile", "cuda_graph"  # The others are Lightning's.
+GRAPH_DEVICES = ("cuda",)
 # Calling these on callbacks that ignore them is a twentieth of a small net's step.
 STEP_HOOKS = (
     *("on_train_batch_start", "on_before_zero_grad", "on_before_backward", "on_after_backward"),
@@ -52,12 +56,14 @@ def make_trainer(
 ) -> Trainer:
     """For one process on one of the devices."""
     for callback, hook in product(callbacks, STEP_HOOKS):
-        if getattr(type(callback), hook) is getattr(Callback, hook):
+        if not is_overridden(hook, callback):
             setattr(callback, hook, None)  # Lightning passes over what it cannot call.
     if device.type == "cpu":  # With it, each optimizer step searches for the GPU's library anew.
         os.environ.pop("PYTORCH_NVML_BASED_CUDA_CHECK", None)
+    graphed = options["cuda_graph"] and device.type in GRAPH_DEVICES
     trainer = _trainer(
         options | {"devices": [device.index] if device.type == "cuda" else 1},
+        strategy=GraphedSteps(device) if graphed else "auto",
         max_epochs=epochs,
         reload_dataloaders_every_n_epochs=1,
         num_sanity_val_steps=0,
@@ -85,7 +91,7 @@ def _trainer(options: dict[str, Any], **fixed: Any) -> Trainer:
     keep_freed_memory()
     try:
         return Trainer(
-            **{key: value for key, value in options.items() if key != "compile"},
+            **{key: value for key, value in options.items() if key not in OWN_OPTIONS},
             **fixed,
             enable_progress_bar=False,
             enable_model_summary=False,

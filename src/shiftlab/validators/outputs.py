@@ -8,8 +8,8 @@ import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
 from torch import Tensor, nn
 
-from shiftlab.data.batches import Split
 from shiftlab.data.pixels import unit_range
+from shiftlab.data.split import Split
 from shiftlab.data.task import Task, domains_of, groups_of, labels_of
 from shiftlab.errors import DivergedError
 from shiftlab.models.heads import PairedHeads

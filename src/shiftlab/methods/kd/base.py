@@ -40,9 +40,9 @@ class KDModule(ERM):
     def taught(self, batch: Batch) -> TappedOutput:
         return self.teacher(batch.x if batch.x_teacher is None else batch.x_teacher)
 
-    def ramp(self, share: float) -> float:
+    def ramp(self, share: float) -> Tensor | float:
         """Rises in a line to 1 over this share of training."""
-        return min(1.0, self.progress(self.current_step) / share) if share else 1.0
+        return (self.progress / share).clamp(max=1) if share else 1.0
 
     def on_fit_start(self) -> None:
         self.teacher.net.to(self.device)

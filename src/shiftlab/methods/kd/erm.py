@@ -27,19 +27,15 @@ class ERM(Method):
         self.max_gradient_norm = min(filter(None, limits), default=None)
 
     def label_losses(self, logits: Tensor, batch: Batch) -> Losses:
-        return self.objective(logits, batch, self.progress(self.current_step))
+        return self.objective(logits, batch, self.progress)
 
     def training_step(self, batch: Batch) -> Tensor | None:
         return self.total(self.label_losses(self.net(batch.x).logits, batch))
 
-    def progress(self, step: int) -> float:
-        """The share of training that is done with this step, not counting a warm-up."""
-        return (step - self.warmup_steps) / (self.steps - self.warmup_steps)
-
     def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
         super().on_train_batch_start(batch, batch_idx)
         restart, step = self.objective.restart, self.current_step
-        if restart is not None and self.progress(step - 1) <= restart < self.progress(step):
+        if restart is not None and self.progress_at(step - 1) <= restart < self.progress_at(step):
             self.trainer.optimizers[-1].state.clear()
 
     def on_before_optimizer_step(self, optimizer: Optimizer) -> None:

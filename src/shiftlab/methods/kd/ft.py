@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from shiftlab.errors import UserError
-from shiftlab.losses.feature_maps import factor_gap, same_size, squared_gap
+from shiftlab.losses.feature_maps import factor_gap, pooled, same_size, squared_gap
 from shiftlab.methods.kd.maps import HintLayer
 from shiftlab.methods.kd.warmup import WarmedUpKD
 from shiftlab.models.adapters import FactorNet
@@ -39,7 +39,7 @@ class FT(WarmedUpKD):
     def warmup_losses(self, batch: Batch) -> Losses:
         (hint,) = self.taught(batch).maps
         if hint.shape[2:] != self.size:  # as the encoder will see it later
-            hint = nn.functional.adaptive_avg_pool2d(hint, self.size)
+            hint = pooled(hint, self.size)
         return {"reconstruction": squared_gap(self.decoder(self.encoder(hint)), hint)}
 
     def losses(self, s: TappedOutput, t: TappedOutput, y: Tensor) -> Losses:

@@ -29,13 +29,16 @@ class WarmedUpKD(MapKD):
 
     def training_step(self, batch: Batch) -> None:
         warmup, main = self.all_optimizers()
-        if self.current_step > self.warmup_steps:
+        if self.in_stage(0):
+            self.descend("warmup", self.warmup_losses(batch), warmup)
+        else:
             losses = self.all_losses(self.student(batch.x), self.taught(batch), batch)
             self.descend("", losses, main)
-            return
-        self.descend("warmup", self.warmup_losses(batch), warmup)
+
+    def on_train_batch_end(self, outputs: Any, batch: Any, batch_idx: int) -> None:
+        super().on_train_batch_end(outputs, batch, batch_idx)
         if self.current_step == self.warmup_steps:
-            warmup.state.clear()  # or every later checkpoint would carry it
+            self.trainer.optimizers[0].state.clear()  # or every later checkpoint would carry it
 
     def optimized_groups(self) -> list[list[nn.Module]]:
         return [[self], [self]]

@@ -19,6 +19,7 @@ class ATDA(UDAModule):
     several_updates = True
     needs_hard_labels = True
     needs_head = True
+    has_pseudo_labels = False
     pseudo_labels: Tensor
 
     def __init__(
@@ -35,7 +36,7 @@ class ATDA(UDAModule):
     def training_step(self, batch: UDABatch) -> None:
         trunk, labellers, head = self.all_optimizers()
         labelled = [(batch.x_src, batch.y_src)]
-        if self.target_weights_on_host().any():
+        if self.has_pseudo_labels:
             labelled.append((batch.x_tgt, self.pseudo_labels[batch.ids_tgt]))
 
         f = torch.cat([self.net.features(x) for x, _ in labelled])
@@ -50,6 +51,10 @@ class ATDA(UDAModule):
 
         x, y = labelled[-1]
         self.descend("target", {"pseudo": cross_entropy(self.net(x).logits, y)}, trunk, head)
+
+    def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
+        super().on_train_batch_start(batch, batch_idx)
+        self.has_pseudo_labels = bool(self.target_weights_on_host().any())
 
     def on_target_epoch(self, epochs_done: int) -> None:
         count = min(self.target_size, self.target_size * epochs_done // self.rounds)

@@ -1,12 +1,12 @@
 """What adaptation methods share."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.distributions import Beta
 from torch.nn.functional import cross_entropy
 
 from shiftlab.hardware import seed_torch
@@ -50,9 +50,10 @@ class AdaptationModule(Method):
 
     def reverse(self, x: Tensor, weight: float) -> Tensor:
         """Gradient reversal: constant, or ramped up if the protocol says so."""
-        if self.reversal_ramp is not None:
-            weight *= sigmoid_ramp(self.reversal_ramp * (self.current_step - 1) / self.steps)
-        return reverse_gradient(x, weight)
+        if self.reversal_ramp is None:
+            return reverse_gradient(x, weight)
+        before_this_step = self.progress - 1 / self.steps
+        return reverse_gradient(x, weight * sigmoid_ramp(self.reversal_ramp * before_this_step))
 
     def domain_terms(self, weight: float, src: Tensor, tgt: Tensor) -> Losses:
         """A critic's two losses. Where terms are summed, the two count as their mean."""
@@ -103,7 +104,7 @@ class AdaptationModule(Method):
         if self._balances_target:
             net = self.predictor()
             (labels,) = self.over_target(lambda x: [net(x).logits.argmax(dim=1)])
-            self.target_weights = 1 / labels.bincount()[labels]
+            self.target_weights.copy_(1 / labels.bincount()[labels])
         share_buffers(self)  # whatever each process drew at random
 
 
@@ -124,6 +125,12 @@ class UDAModule(AdaptationModule):
         return self.total(self.losses(*self.outputs(batch), batch.y_src))
 
 
-def sigmoid_ramp(t: float) -> float:
+def beta_draw(alpha: float, device: torch.device) -> Tensor:
+    """From Beta(alpha, alpha), on the device, so that a CUDA graph draws anew at each step."""
+    concentration = torch.full((), alpha, dtype=torch.float32, device=device)
+    return Beta(concentration, concentration, validate_args=False).sample()
+
+
+def sigmoid_ramp(t: Tensor) -> Tensor:
     """2 / (1 + exp(−t)) − 1, which rises from 0 towards 1."""
-    return math.tanh(t / 2)
+    return torch.tanh(t / 2)

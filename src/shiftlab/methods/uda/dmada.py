@@ -3,11 +3,11 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.distributions import Beta
 from torch.nn.functional import pad
 
 from shiftlab.losses.adversarial import domain_bce
 from shiftlab.losses.latent import gaussian_kl, mix_triplet
+from shiftlab.methods.uda.base import beta_draw
 from shiftlab.methods.uda.gta import FAKE, GTA, REAL, Pair
 from shiftlab.models.heads import first_linear
 from shiftlab.models.net import Net
@@ -17,10 +17,13 @@ from shiftlab.types import Losses, UDABatch
 class DMADA(GTA):
     """Xu et al. 2020: GTA on a Gaussian code [mean, log variance], with mixes of both domains."""
 
+    ratio: Tensor
+
     def __init__(self, *, mix_weight: float, kl_weight: float, embedding: int, **base: Any) -> None:
         self.embedding, width = embedding, base["net"].feature_width
         super().__init__(**base)
         self.mix_weight, self.kl_weight = mix_weight, kl_weight
+        self.register_buffer("ratio", torch.zeros(()), persistent=False)
         # The code starts as [f, 0] and the head ignores the zeros, so nothing learned is lost.
         self.to_code = nn.Linear(width, 2 * width)
         nn.init.eye_(self.to_code.weight)
@@ -29,13 +32,13 @@ class DMADA(GTA):
         entry.weight = nn.Parameter(pad(entry.weight.detach(), (0, width)))
 
     def training_step(self, batch: UDABatch) -> None:
-        self.ratio = self.draw_ratio()
+        self.ratio.fill_(self.draw_ratio())
         super().training_step(batch)
 
-    def draw_ratio(self) -> float:
+    def draw_ratio(self) -> Tensor:
         """The source's share in the step's mixes. Near ½ neither domain would be the nearer one."""
-        ratio = Beta(2.0, 2.0).sample().item()
-        return max(ratio, 0.6) if ratio > 0.5 else min(ratio, 0.4)
+        ratio = beta_draw(2.0, self.device)
+        return torch.where(ratio > 0.5, ratio.clamp(min=0.6), ratio.clamp(max=0.4))
 
     def critic_losses(self, batch: UDABatch, codes: Pair) -> Losses:
         images = self.rescale(batch.x_src), self.rescale(batch.x_tgt)

@@ -2,11 +2,11 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.distributions import Beta
 from torch.nn.functional import cross_entropy
 
 from shiftlab.losses.adversarial import SOURCE, TARGET, domain_bce
 from shiftlab.losses.discrepancy import l1_discrepancy
+from shiftlab.methods.uda.base import beta_draw
 from shiftlab.methods.uda.dann import DANN
 from shiftlab.types import Output, UDABatch
 
@@ -47,10 +47,9 @@ class DMRL(DANN):
         }
         return self.total(losses)
 
-    def draw_mix(self, size: int) -> tuple[float, Tensor]:
+    def draw_mix(self, size: int) -> tuple[Tensor, Tensor]:
         """A ratio, and each image's partner."""
-        ratio = Beta(self.alpha, self.alpha).sample().item()
-        return ratio, torch.randperm(size, device=self.device)
+        return beta_draw(self.alpha, self.device), torch.randperm(size, device=self.device)
 
     def mean_domain_bce(self, src: Output, tgt: Output) -> Tensor:
         d_src, d_tgt = self.judge(*(self.reverse(o.features, self.grl_weight) for o in (src, tgt)))

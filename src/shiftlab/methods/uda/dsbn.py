@@ -41,15 +41,15 @@ class DSBN(DANN):
 
     def pseudo_loss(self, x: Tensor) -> Losses:
         """λ CE against the first stage's labels, which give way to the student's own as λ rises."""
-        stage = self.stage_of(1)
-        trust = sigmoid_ramp(10 * (stage.index(self.current_step) + 1) / len(stage))
+        start = self.progress_at(self.first_steps)
+        trust = sigmoid_ramp(10 * (self.progress - start) / (1 - start))
         teacher, student = in_domain(self.net, target=True), in_domain(self.student, target=True)
         with torch.no_grad(), evaluating(self):
             labels = ((1 - trust) * teacher(x).logits + trust * student(x).logits).argmax(dim=1)
         return {"pseudo": trust * cross_entropy(student(x).logits, labels)}
 
     def net_in_training(self) -> Net:
-        return self.net if self.current_step <= self.first_steps else self.student
+        return self.student if self.in_stage(1) else self.net
 
     def optimized_groups(self) -> list[list[nn.Module]]:
         return [[self.net, self.critic], [self.student]]

@@ -37,7 +37,7 @@ class SENTRY(UDAModule):
         assert batch.views_tgt is not None
         src, tgt = self.outputs(batch)
         predictions = tgt.logits.argmax(dim=1)
-        self.queue = torch.cat([self.queue, gathered(predictions)])[-len(self.queue) :]
+        self.queue.copy_(torch.cat([self.queue, gathered(predictions)])[-len(self.queue) :])
 
         with torch.no_grad():  # Only one view per image needs a gradient, so it is run again.
             votes = torch.stack([self.net(view).logits.argmax(dim=1) for view in batch.views_tgt])

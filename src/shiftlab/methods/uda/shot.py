@@ -31,7 +31,7 @@ class SHOT(AdaptationModule):
 
     def on_target_epoch(self, epochs_done: int) -> None:
         logits, features = self.over_target(self.net)
-        self.pseudo_labels = nearest_centroid_labels(features, logits)
+        self.pseudo_labels.copy_(nearest_centroid_labels(features, logits))
 
     def optimized_groups(self) -> list[list[nn.Module]]:
         return [[self.net.trunk, self.net.neck]]

@@ -1,0 +1,1 @@
+"""Images that lie on the device, and augmentations of whole batches there."""

@@ -1,0 +1,1 @@
+"""Training steps as CUDA graphs, and the checks that make a replay safe."""
