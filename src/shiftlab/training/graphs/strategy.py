@@ -20,7 +20,6 @@ from shiftlab.training.graphs.checks import NotReplayableError, Trace
 from shiftlab.training.graphs.host_state import HostState
 from shiftlab.training.graphs.recording import Recording, Step, Update, cloned
 
-STEPS_BETWEEN_AUDITS = 1000
 # A capture costs about ten eager steps. So it gives up after some graphs in a row that did not pay.
 PAYS_AFTER, MAX_UNPAID = 20, 4
 
@@ -91,8 +90,7 @@ class GraphedSteps(SingleDeviceStrategy):
             self._attempt(self._capture, batch)
         if not self.recording:
             return self._eager(batch)
-        step = self.method.current_step
-        if self.age > 3 and (step % STEPS_BETWEEN_AUDITS == 0 or step == self.method.steps):
+        if self.age > 3 and self.method.trainer.is_last_batch:
             self._audit(batch)
         self.replays += 1
         return self.recording.replay(batch, self._update)
@@ -147,7 +145,7 @@ class GraphedSteps(SingleDeviceStrategy):
             self._give_up(f"the capture failed ({str(error).strip().splitlines()[0]})")
 
     def _audit(self, batch: Any) -> None:
-        """Finds a dependence on what lies outside the method, such as a global variable."""
+        """Before each checkpoint, for what lies outside the method, such as a global variable."""
         try:
             self._traced(batch).require_equal(self.trace)
         except NotReplayableError as reason:
