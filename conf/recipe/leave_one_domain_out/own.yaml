@@ -7,6 +7,8 @@ defaults:
 data:
   image_size: ${or:${model.image_size},224}
   batch_size: 16
+model:
+  classifier: ${if:${.frozen},unit_linear,${protocol.classifier}}
 protocol:
   source_accuracy_over: classes
 teacher:

@@ -7,6 +7,8 @@ defaults:
 data:
   image_size: ${or:${model.image_size},224}
   batch_size: 16
+model:
+  classifier: ${if:${.frozen},unit_linear,${protocol.classifier}}
 
 steps: 10000
 default_lr: {adam: 1e-4, sgd: 2e-3}

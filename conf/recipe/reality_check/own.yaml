@@ -10,6 +10,8 @@ data:
   batch_size: 64
 model:
   frozen: ${.pretrained}
+  # A unit classifier needs a trunk that is fixed in both stages.
+  classifier: ${if:${if:${.frozen},${pretrain.frozen},false},unit_mlp,${protocol.classifier}}
 critic:
   width: 256
 balance_target: true

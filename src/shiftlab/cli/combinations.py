@@ -11,6 +11,11 @@ def check_combination(settings: Settings) -> None:
     frozen = "model.frozen" if is_run else "teacher.frozen" if is_teacher else "pretrain.frozen"
     if model["frozen"] and model["feature_layer"] == 0:
         raise UserError("With a frozen trunk, model.feature_layer must be 6 or 8: 0 cannot train.")
+    if model["classifier"].startswith("unit_") and not model["frozen"]:
+        raise UserError(
+            f"The classifier {model['classifier']} centres a fixed trunk's features. Set "
+            f"{frozen}=true, or choose {model['classifier'].removeprefix('unit_')}."
+        )
     if model["frozen"] and (changes_images(settings) or settings["augment"]["style"]):
         raise UserError(
             f"A frozen trunk sees each image once, so it takes only augment=identity. "

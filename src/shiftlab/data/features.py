@@ -1,7 +1,8 @@
 """A fixed trunk's features, and any maps that are tapped, computed once per image."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,13 +10,18 @@ from torch import Tensor
 
 from shiftlab.console import progress
 from shiftlab.data.pixels import Augment, Pixels, unit_range
+from shiftlab.data.task import Part, count_rows
 from shiftlab.fingerprint.code import code_digest
 from shiftlab.fingerprint.content import digest
 from shiftlab.hardware import eval_batch_size
 from shiftlab.models.files import weights_digest
+from shiftlab.models.heads import UnitFeatures
 from shiftlab.models.modes import evaluating
+from shiftlab.models.net import Net
 from shiftlab.models.tap import Tap
 from shiftlab.storage import cached_file, require_room
+
+BLOCK = 4096  # rows in memory at a time
 
 
 def run_trunk(tap: Tap, pixels: Pixels, rows: np.ndarray, device: torch.device) -> Iterator[Tensor]:
@@ -29,6 +35,17 @@ def run_trunk(tap: Tap, pixels: Pixels, rows: np.ndarray, device: torch.device) 
             yield features.cpu()
             report(start + len(features))
     trunk.cpu()
+
+
+def centre_classifier(net: Net, parts: Sequence[Part], open_inputs: Callable[[Part], Any]) -> None:
+    """Give a unit classifier the mean of these images' cached features. Others need nothing."""
+    for layer in (each for each in net.modules() if isinstance(each, UnitFeatures)):
+        sums = [
+            open_inputs(part).take(part.rows[start : start + BLOCK]).double().sum(dim=0)
+            for part in parts
+            for start in range(0, len(part.rows), BLOCK)
+        ]
+        layer.centre.copy_(torch.stack(sums).sum(dim=0) / count_rows(parts))
 
 
 class Features:

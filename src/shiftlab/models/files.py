@@ -15,7 +15,8 @@ from shiftlab.fingerprint.content import digest
 from shiftlab.models.net import Architecture, Net, build_net
 from shiftlab.storage import replacing
 
-FORMAT = 3  # Format 2 is the same with square images only, and 1 also lacks `channels`.
+# Format 3 lacks the unit classifiers, 2 also has square images only, and 1 also lacks `channels`.
+FORMAT = 4
 _pinned: WeakKeyDictionary[nn.Module, str] = WeakKeyDictionary()
 
 

@@ -6,6 +6,23 @@ from functools import partial
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import normalize
+
+# Logits are this times a weight's length. At 1, a head would need thousands of steps to grow them.
+FEATURE_LENGTH = 20.0
+
+
+class UnitFeatures(nn.Module):
+    """(f − centre) / ‖f − centre‖, times a fixed length. The centre is the source's mean."""
+
+    centre: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("centre", torch.zeros(width))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return FEATURE_LENGTH * normalize(features - self.centre)
 
 
 def mlp(width: int, classes: int) -> nn.Sequential:
@@ -29,9 +46,28 @@ def bottleneck(width: int, classes: int, size: int) -> nn.Sequential:
     )
 
 
+def unit_mlp(width: int, classes: int) -> nn.Sequential:
+    """For a frozen trunk, where methods need hidden layers."""
+    return nn.Sequential(UnitFeatures(width), *mlp(width, classes))
+
+
+def unit_linear(width: int, classes: int) -> nn.Sequential:
+    """For a frozen trunk.
+
+    It starts at zero. Training never corrects a random start in directions that the source does
+    not use, and those are where another domain's features lie.
+    """
+    layer = nn.Linear(width, classes)
+    nn.init.zeros_(layer.weight)
+    nn.init.zeros_(layer.bias)
+    return nn.Sequential(UnitFeatures(width), layer)
+
+
 CLASSIFIERS: dict[str, Callable[[int, int], nn.Sequential]] = {
     "mlp": mlp,
     "linear": linear,
+    "unit_mlp": unit_mlp,
+    "unit_linear": unit_linear,
     "bottleneck": partial(bottleneck, size=256),
     "wide_bottleneck": partial(bottleneck, size=1024),
 }
