@@ -12,6 +12,7 @@ from shiftlab.cli.settings import Settings, changes_images, device_count, distil
 from shiftlab.cli.validators import build_validators
 from shiftlab.data.batches import Balance, EvalBatches, Requests, Split
 from shiftlab.data.datamodule import ShiftDataModule, validation_steps
+from shiftlab.data.features import centre_classifier
 from shiftlab.data.inputs import OpenInputs, net_inputs, teacher_inputs
 from shiftlab.data.sampling import steps_per_epoch
 from shiftlab.data.task import TargetLabels, count_rows, labels_of
@@ -48,13 +49,15 @@ def assemble(
         net = deepcopy(source_only, shared).at_feature_layer(settings["model"]["feature_layer"])
     else:
         net = new_net(stage, settings["model"]["pretrained"])
+    inputs = net_inputs(net, frozen, device)
+    if not source_only:
+        centre_classifier(net, stage.task.src_train, inputs)
     trained = net.without_trunk() if frozen else net
     # Apart from the method, which may change the net as it is built.
     start = Supervised(net=deepcopy(trained), **_shared(settings)) if source_only else None
     method = build_method(stage, trained, teacher)
     validators = build_validators(settings, target_labels)
 
-    inputs = net_inputs(net, frozen, device)
     eval_size = 1024 if frozen else eval_batch_size(preprocessing(settings).shape, device)
     keeping = _keeping(stage, inputs, eval_size)
     validated = {split for validator in validators for split in validator.reads}
