@@ -109,6 +109,11 @@ class ShiftDataModule(LightningDataModule):
         batches = EvalBatches("target_train", self.train_batches.target, self.eval_batch_size)
         return _on_device(batches.own_share(), device)
 
+    def source_inputs(self, device: torch.device) -> Iterator[Tensor]:
+        """All of src_train, in order and unaugmented."""
+        batches = EvalBatches("src_train", self.train_batches.source, self.eval_batch_size)
+        return _on_device(batches, device)
+
     def teacher_target_inputs(self, device: torch.device) -> Iterator[Tensor]:
         assert self.teacher_target
         batches = EvalBatches("target_train", self.teacher_target, self.eval_batch_size)
