@@ -102,6 +102,7 @@ RULES: list[tuple[str, Test, str]] = [
         lambda value: _is_number(value) and value >= 0,
         """
         teacher_cache_gb method.margin objective.penalty_weight objective.step_size optimizer.lr
+        method.self_weight
         optimizer.weight_decay validator.belief_weight validator.shares_weight validator.weight
         """,
     ),
@@ -125,7 +126,11 @@ RULES: list[tuple[str, Test, str]] = [
         validator.voter_threshold
         """,
     ),
-    ("from 0 to below 1", lambda value: _is_share(value) and value < 1, "method.warmup"),
+    (
+        "from 0 to below 1",
+        lambda value: _is_share(value) and value < 1,
+        "method.smoothing method.warmup",
+    ),
     (
         "above 0 and at most 1",
         _is_portion,
@@ -158,7 +163,7 @@ RULES: list[tuple[str, Test, str]] = [
         lambda value: type(value) is bool,
         """
         balance_target force frozen keep_weights source_only_may_win tuned_on_target_labels
-        data.cache_images data.official_splits data.target_labeled trainer.compile
+        data.cache_images data.official_splits data.target_labeled method.bold trainer.compile
         data.skip_unreadable model.frozen model.pretrained outputs.features search.try_defaults
         """,
     ),

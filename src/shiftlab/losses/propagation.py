@@ -1,0 +1,60 @@
+"""Smoothing predictions over the graph of a domain's nearest neighbours."""
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array, diags_array
+from torch import Tensor
+from torch.nn.functional import normalize
+
+MAX_COSINES = 2**24  # in memory at a time
+ITERATIONS = 30
+CENTROID_ROUNDS = 5
+CENTROID_SHARPNESS = 10
+
+
+def centred_units(features: Tensor) -> Tensor:
+    return normalize(features - features.mean(dim=0))
+
+
+def neighbour_graph(units: Tensor, neighbours: int, self_weight: float) -> csr_array:
+    """W = A + Aᵀ + w I with each row divided by its sum. A links each row to its nearest by cos³.
+
+    Without w, a class of fewer images than `neighbours` is outvoted by the classes around it.
+    """
+    size = len(units)
+    cosines, nearest = _nearest(units, min(neighbours, size - 1))
+    weights, rows = cosines.clamp(min=0) ** 3, np.arange(size).repeat(nearest.shape[1])
+    links = csr_array((weights.flatten().numpy(), (rows, nearest.flatten().numpy())), (size, size))
+    links = links + links.T
+    is_alone = links.sum(axis=1) == 0
+    links = links + diags_array(np.where(is_alone, 1, self_weight), dtype=links.dtype)
+    return diags_array(1 / links.sum(axis=1)) @ links
+
+
+def propagate(graph: csr_array, p: Tensor, smoothing: float) -> Tensor:
+    """Q ← s W Q + (1 − s) P, repeated from Q = P, for P of shape (N, C)."""
+    q = start = p.cpu().numpy()
+    for _ in range(ITERATIONS):
+        q = smoothing * (graph @ q) + (1 - smoothing) * start
+    return torch.from_numpy(q).to(p)
+
+
+def propagate_centroids(graph: csr_array, units: Tensor, log_p: Tensor, smoothing: float) -> Tensor:
+    """Repeatedly propagate softmax(10 cos + ½ ln P), with the cosines to Q's class centroids."""
+    q = propagate(graph, log_p.exp(), smoothing)
+    for _ in range(CENTROID_ROUNDS):
+        members = torch.zeros_like(q).scatter(1, q.argmax(dim=1, keepdim=True), 1.0)
+        cosines = units @ normalize(members.T @ units).T
+        q = propagate(graph, (CENTROID_SHARPNESS * cosines + log_p / 2).softmax(dim=1), smoothing)
+    return q
+
+
+def _nearest(units: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """The cosines and the indices of each row's nearest others, on the host."""
+    block, found = max(1, MAX_COSINES // len(units)), []
+    for start in range(0, len(units), block):
+        cosines = units[start : start + block] @ units.T
+        cosines.diagonal(start).fill_(-torch.inf)
+        found.append(cosines.topk(count))
+    values, indices = zip(*found, strict=True)
+    return torch.cat(values).cpu(), torch.cat(indices).cpu()
