@@ -4,6 +4,7 @@ data:
   root: ${or:${oc.env:SHIFTLAB_DATA,null},data}
   source: null # a domain or a list; by default `default_source`, or else all but the target
   split_seed: 0
+  label_shift: null # long_tail, partial or dominant: thins the classes of the target
   official_splits: false # whether the dataset is published with a train/test split
   skip_unreadable: false
   workers: 0 # loader processes; they pay off only with augmentation

@@ -25,6 +25,7 @@ def published_task(
         domains[data["target"]],
         split_seed=data["split_seed"],
         splitting=splitting(settings, teacher_run),
+        label_shift=data["label_shift"],
     )
 
 

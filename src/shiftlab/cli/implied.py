@@ -29,7 +29,7 @@ def _data_of(teacher: RunFolder, given: Mapping[str, str | None]) -> dict[str, A
     data = yaml.safe_load(teacher.config.read_bytes())["data"]
     if "data" in given and not (is_own(data) and given["data"] == data["name"]):
         return {}  # A published dataset has default domains of its own.
-    keys = ["source", "target", "skip_unreadable", "variant"]
+    keys = ["source", "target", "skip_unreadable", "variant", "label_shift"]
     if is_own(data):
         data["source"] = [data["domains"][name]["path"] for name in data["source"]]
         data["target"] = data["domains"][data["target"]]["path"]

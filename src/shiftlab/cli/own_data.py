@@ -20,6 +20,11 @@ def own_task(
 ) -> tuple[Task, TargetLabels]:
     """It adds the domains that it reads to `domains`."""
     data = settings["data"]
+    if data["label_shift"]:
+        raise UserError(
+            "data.label_shift thins the target of a named dataset by its labels, and your own "
+            "target is used as it is. Drop it, or remove images from the target's folder."
+        )
     paths = {name: Path(domain["path"]) for name, domain in data["domains"].items()}
     if not domains:
         _check_apart(paths, data)

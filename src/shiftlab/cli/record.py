@@ -30,6 +30,7 @@ def blank_result(settings: Settings, run_hash: str, trial: dict[str, Any] | None
         "protocol": settings["protocol"]["name"],
         "model": settings["model"]["name"],
         "split_seed": data["split_seed"],
+        "label_shift": data["label_shift"],
         "keeps_weights": settings["keep_weights"],
         "trial": trial,
         "hash": run_hash,
@@ -54,14 +55,15 @@ def data_record(plan: Plan) -> Result:
         "labels": task.src_train,
         "unlabeled": task.target_train if adapts(plan.settings) else (),
     }
-    learned_from = {}
+    learned_from, tested = {}, {part.digest for part in task.test}
     for kind, parts in own.items():
         seen = [
             {
                 "data": dataset,
                 "domain": p.domain,
                 "images": p.images.digest,
-                "whole": len(p.rows) == len(p.images),
+                # A thinned target that both trains and tests leaves no unseen fifth either.
+                "whole": len(p.rows) == len(p.images) or p.digest in tested,
             }
             for p in parts
         ]

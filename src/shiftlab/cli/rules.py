@@ -173,6 +173,11 @@ RULES: list[tuple[str, Test, str]] = [
         "augment.transform.clip",
     ),
     ("null, classes or groups", _one_of(None, "classes", "groups"), "balance"),
+    (
+        "null, long_tail, partial or dominant",
+        _one_of(None, "long_tail", "partial", "dominant"),
+        "data.label_shift",
+    ),
     ("random or tpe", _one_of("random", "tpe"), "search.sampler"),
     (
         "auto, 32-true or bf16-mixed",

@@ -11,7 +11,7 @@ ADDED: dict[str, Any] = {
     "outputs": {"max_rows": 5000, "features": False},
     "tuned_on_target_labels": False,
     "keep_weights": True,
-    "data": {"channels": 3, "cache_images": True},
+    "data": {"channels": 3, "cache_images": True, "label_shift": None},
     "trainer": {"compile": False},
     "augment": {"mix": None, "style": None},
     "pretrain": {"balance": None, "patience_from": 0.0, "augment": {"mix": None, "style": None}},

@@ -172,7 +172,8 @@ def _with_pretraining_recipe(settings: Settings) -> Settings:
 
 def _apart_from_the_run(own: Settings) -> Settings:
     """Without the target and the run's own keys, so that one training serves many runs."""
-    own["data"] |= {key: None for key in ("target", "val", "target_labeled") if key in own["data"]}
+    of_target = "target", "val", "target_labeled", "label_shift"
+    own["data"] |= {key: None for key in of_target if key in own["data"]}
     for key in ("name", "splits"):  # The digest of its data covers how that was split.
         own["protocol"].pop(key, None)
     kept = "method", "data", "model", "protocol", "validator", "recorded", "trainer", "seed"

@@ -12,6 +12,7 @@ import numpy as np
 
 from shiftlab.console import notice
 from shiftlab.data.domain import Domain, Images
+from shiftlab.data.label_shift import thinned
 from shiftlab.data.splits import hold_out_by_class
 from shiftlab.errors import UserError, some
 from shiftlab.fingerprint.content import digest
@@ -127,7 +128,12 @@ class Splitting:
 
 
 def build_task(
-    sources: Sequence[Domain], target: Domain, *, split_seed: int, splitting: Splitting
+    sources: Sequence[Domain],
+    target: Domain,
+    *,
+    split_seed: int,
+    splitting: Splitting,
+    label_shift: str | None = None,
 ) -> tuple[Task, TargetLabels]:
     classes = class_table(sources, [target])
 
@@ -156,6 +162,8 @@ def build_task(
         train = _fifths(target, split_seed)[0]
     if splitting.test_on_target == "rest":
         test = _fifths(target, split_seed)[1]
+    if label_shift:
+        train, test = _shifted(target, label_shift, split_seed, train, test)
     task = Task(
         classes=tuple(classes.tolist()),
         src_train=parts(src_train),
@@ -166,6 +174,18 @@ def build_task(
     )
     test_groups = None if target.attributes is None else _group_names(target)[test]
     return task, TargetLabels(labels(target, train), labels(target, test), test_groups)
+
+
+def _shifted(target: Domain, shift: str, seed: int, *splits: np.ndarray) -> list[np.ndarray]:
+    """No image changes its split, so a model of the whole target has seen no test image."""
+    rng = generator(seed, "label shift", target.name)
+    stays = thinned(target.labels, _held_out(target, seed), shift, rng)
+    if not all(stays[rows].any() for rows in splits):
+        raise UserError(
+            f"data.label_shift={shift} leaves too few images of {target.name} to both train and "
+            "test on. Choose another shift, target or data.split_seed."
+        )
+    return [rows[stays[rows]] for rows in splits]
 
 
 def _group_names(domain: Domain) -> np.ndarray:
@@ -185,10 +205,14 @@ def _source_rows(domain: Domain, seed: int, splitting: Splitting) -> tuple[np.nd
 
 
 def _fifths(domain: Domain, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    held_out = domain.held_out
-    if held_out is None:  # By name, so that a domain splits alike as source and as target.
-        held_out = hold_out_by_class(domain.labels, generator(seed, "split", domain.name))
-    return _divide(domain, np.arange(len(held_out)), held_out)
+    return _divide(domain, np.arange(len(domain.labels)), _held_out(domain, seed))
+
+
+def _held_out(domain: Domain, seed: int) -> np.ndarray:
+    if domain.held_out is not None:
+        return domain.held_out
+    # By name, so that a domain splits alike as source and as target.
+    return hold_out_by_class(domain.labels, generator(seed, "split", domain.name))
 
 
 def _divide(
