@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import astuple
 from itertools import groupby
 from typing import Any
 
@@ -26,19 +25,21 @@ def long_table(blocks: list[Block]) -> Table:
     rows = [row for block in blocks for row in block.rows]
     varying = sorted({key for row in rows for key in row.first.differs})
     marks = any(row.first.uses_labels for row in rows)
+    shifts = any(block.label_shift for block in blocks)
     lines = []
     for row in rows:
         for task, cell in sorted(row.cells.items()):
             first = cell[0]
-            names = first.run.protocol, first.run.model, first.method, first.validator
+            names = task.data, task.source, task.target, first.run.protocol, first.run.model
             settings = map((first.settings | first.differs).get, varying)
-            rest = [*settings, *[first.uses_labels] * marks]
+            rest = [*[task.label_shift] * shifts, *settings, *[first.uses_labels] * marks]
             for metric in METRICS:
                 values = cell.values(metric)
                 if len(values) or metric != "worst_group_accuracy":
                     figures = values.mean(), values.std(), len(values)
-                    lines.append([*astuple(task), *names, metric, *figures, *rest])
-    extra = [f"setting.{key}" if key in COLUMNS else key for key in varying]
+                    lines.append([*names, first.method, first.validator, metric, *figures, *rest])
+    extra = ["data.label_shift"] * shifts
+    extra += [f"setting.{key}" if key in COLUMNS else key for key in varying]
     frame = pd.DataFrame(lines, columns=[*COLUMNS, *extra, *["uses_target_labels"] * marks])
     return Table("accuracy", "Every accuracy", frame, labels=8)
 
@@ -69,6 +70,25 @@ def wide_table(block: Block) -> Table:
         known = pd.Series(means, dtype=float).dropna()
         if len(known) > 1:
             table.bold |= {(line, column) for line in known.index[known == known.max()]}
+    return table
+
+
+def both_metrics_table(block: Block) -> Table:
+    """On a skewed target either metric alone hides a harm."""
+    metrics = {"accuracy": "accuracy", "macro_accuracy": "macro"}
+    lines: list[list[Any]] = []
+    for row in block.rows:
+        means = [[row.mean(task, metric) for task in block.tasks] for metric in metrics]
+        pairs = [*zip(*means, strict=True), map(full_mean, means)]
+        lines.append([*row.names, *(value for pair in pairs for value in pair)])
+    table = named_rows(
+        f"macro-{block.data}-{block.protocol}",
+        f"{block.data} under {block.protocol}: test accuracy beside macro accuracy",
+        lines,
+        [f"{task} {name}" for task in (*block.headings, "average") for name in metrics.values()],
+    )
+    table.notes.insert(0, "Macro accuracy is the mean recall of the classes in the test split.")
+    table.folded = not block.label_shift
     return table
 
 

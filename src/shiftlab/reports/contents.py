@@ -53,7 +53,8 @@ def build_report(found: Found, truths: Truths, judges: list[Judge]) -> Report:
     pools = contests(truths)
     verdicts = judge_all(pools, judges)
     tables, listing = blocks(measure(found, truths)), found.listing()
-    sections = [Section("Accuracy", [ACCURACY], list(map(accuracy.wide_table, tables)))]
+    layouts = accuracy.wide_table, accuracy.both_metrics_table
+    sections = [Section("Accuracy", [ACCURACY], [lay(each) for each in tables for lay in layouts])]
     with figures.styled():
         sections += _distillation([block for block in tables if not block.adapts])
         judged = [group for group in groups(pools, verdicts) if group.validators]
@@ -70,14 +71,15 @@ def build_report(found: Found, truths: Truths, judges: list[Judge]) -> Report:
 
 
 def _distillation(every: list[Block]) -> Iterator[Section]:
-    for protocol in sorted({block.protocol for block in every}):
-        own = [block for block in every if block.protocol == protocol]
+    for protocol, shift in sorted({(block.protocol, block.label_shift) for block in every}):
+        own = [block for block in every if (block.protocol, block.label_shift) == (protocol, shift)]
         parts: list[Table | Figure] = [distillation.overview(own)]
         for block in own:
             parts += [*distillation.worst_groups(block), *distillation.student_gains(block)]
         for table in distillation.rank_correlations(own):
             parts += [figures.heatmap(table), table]
-        yield Section("Distillation", [DISTILLATION], parts, f"under {protocol}")
+        subtitle = f"under {protocol}" + f" data.label_shift={shift}" * bool(shift)
+        yield Section("Distillation", [DISTILLATION], parts, subtitle)
 
 
 def _validators(group: Group, explain: bool) -> Iterator[Section]:

@@ -26,10 +26,17 @@ class Task:
     data: str
     source: str
     target: str
+    label_shift: str = ""
 
     @classmethod
     def of(cls, result: Result) -> "Task":
-        return cls(str(result["data"]), "+".join(sorted(result["source"])), str(result["target"]))
+        source, shift = "+".join(sorted(result["source"])), result.get("label_shift") or ""
+        return cls(str(result["data"]), source, str(result["target"]), str(shift))
+
+    @property
+    def dataset(self) -> str:
+        """Each label shift is a benchmark of its own, with its own tables."""
+        return f"{self.data}-{self.label_shift}" if self.label_shift else self.data
 
     def __str__(self) -> str:
         return f"{self.source} → {self.target}"
@@ -68,7 +75,7 @@ class Run:
     def identity(self) -> str:
         """Equal for two folders that hold the same training."""
         inputs = [self.fingerprint.get(part) for part in ("data", "code", "pretrained_model")]
-        place = str(self.task), self.task.data, self.search_hash, self.kind, self.number
+        place = str(self.task), self.task.dataset, self.search_hash, self.kind, self.number
         names = self.protocol, self.model, self.method, self.validator, self.status
         return digest(inputs, place, names, self.seed, self.split_seed, self.settings)
 
@@ -89,8 +96,9 @@ class Found:
             for run in self.runs
         ]
         rows += [{"folder": str(p), "status": s, "reason": why} for p, s, why in self.others]
-        columns = "folder", "kind", "status", "data", "source", "target", "method", "seed", "reason"
-        return pd.DataFrame(rows, columns=list(columns)).astype({"seed": "Int64"})
+        columns = ["folder", "kind", "status", "data", "source", "target", "method", "seed"]
+        columns += ["label_shift"] * any(run.task.label_shift for run in self.runs)
+        return pd.DataFrame(rows, columns=[*columns, "reason"]).astype({"seed": "Int64"})
 
 
 def find_runs(folders: Sequence[Path], decisive: Decisive) -> Found:

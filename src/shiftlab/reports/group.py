@@ -28,11 +28,11 @@ class Group:
 
     @property
     def name(self) -> str:
-        return f"{self.data}-{self.model}-{self.protocol}"
+        return f"{self.tasks[0].dataset}-{self.model}-{self.protocol}"
 
     @property
     def follows_paper(self) -> bool:
-        return self.protocol == ADAPTATION
+        return self.protocol == ADAPTATION and not self.tasks[0].label_shift
 
     @cached_property
     def tasks(self) -> list[Task]:

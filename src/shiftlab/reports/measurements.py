@@ -31,7 +31,7 @@ class Measurement:
     def row(self) -> tuple[Any, ...]:
         """Equal for the measurements that share a row of a table."""
         run, differs = self.run, tuple(sorted(self.differs.items()))
-        names = run.task.data, run.protocol, run.model, self.method, self.validator
+        names = run.task.dataset, run.protocol, run.model, self.method, self.validator
         return *names, self.uses_labels, differs
 
 

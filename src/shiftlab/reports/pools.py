@@ -109,4 +109,5 @@ def _tell_apart(found: list[Contest]) -> None:
         }
         described.append(("", settings, scopes))
     for contest, settings in zip(found, varying(described), strict=True):
-        contest.setting = as_overrides(settings)
+        shift = contest.task.label_shift
+        contest.setting = as_overrides(({"data.label_shift": shift} if shift else {}) | settings)

@@ -57,7 +57,7 @@ class Row:
 
 @dataclass
 class Block:
-    """The rows of one dataset under one protocol."""
+    """The rows of one dataset under one label shift and one protocol."""
 
     data: str
     protocol: str
@@ -65,7 +65,7 @@ class Block:
 
     def __post_init__(self) -> None:
         run = self.rows[0].first.run
-        self.metric, self.adapts = run.metric, run.adapts
+        self.metric, self.adapts, self.label_shift = run.metric, run.adapts, run.task.label_shift
         self.tasks = sorted({task for row in self.rows for task in row.cells})
         if not self.adapts:
             self.tasks.sort(key=lambda task: task.target)
@@ -108,7 +108,7 @@ def blocks(measurements: list[Measurement]) -> list[Block]:
         rows.setdefault(each.row, Row(each)).cells[each.run.task].append(each)
     tables = defaultdict(list)
     for row in rows.values():
-        tables[row.first.run.task.data, row.first.run.protocol].append(row)
+        tables[row.first.run.task.dataset, row.first.run.protocol].append(row)
     return [Block(*key, own) for key, own in sorted(tables.items())]
 
 

@@ -12,6 +12,7 @@ Described = dict[str, str]
 NOT_SETTINGS = (
     *("seed", "family", "recorded", "outputs", "keep_weights", "trial"),
     *("data.name", "data.source", "data.target", "data.task", "data.split_seed"),
+    "data.label_shift",
     *("method.name", "model.name", "protocol.name", "validator.name", "teacher.name"),
     *("objective.name", "pretrain.role", "pretrain.method"),
 )
