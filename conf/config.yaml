@@ -16,8 +16,8 @@ defaults:
   - optional mnistm_model: lenet
   - optional cmnist_model: mlp
   - recipe: ${protocol}/${images}
-  - data: digits
   - method: im_dann
+  - data: digits # after the method, so that it may choose another
   - experiment: null
   - manipulation: null # one augment or one prune, so that a sweep can take them in turn
 
@@ -55,7 +55,9 @@ keep_weights: true # A search's trials keep none: the winner is trained again.
 
 # For `shiftlab search`. Each method adds blocks of ranges here.
 search:
-  methods: [im, mcc, bnm, im_dann] # unless method= names some; `all` is each one that can run
+  methods: >- # unless method= names some; `all` is each one that can run
+    ${if:${if:${model.frozen},${oc.select:protocol.starts_from_source_only},false},
+    [label_propagation, mcc, im], [im, mcc, bnm, im_dann]}
   validator: null # in place of the default one; validator= wins over it
   trials: 8 # per method
   try_defaults: true # as the first trial

@@ -27,6 +27,7 @@ from shiftlab.search.space import Space, distributions, space_of
 
 Compose = Callable[[list[str]], DictConfig]
 UNCHOSEN = None, "neighbours", "last"  # what validates a run whose preset names no validator
+CHOOSE_METHODS = "experiment", "data", "protocol", "model.frozen"  # for `search.methods`
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,7 @@ def _method_names(
     known = options("method", arguments.config_dir)
     names = [name for word in given for name in word.partition("=")[2].strip("[]").split(",")]
     if not names or names == ["null"]:
-        presets = [word for word in words if key_of(word) in ("experiment", "data")]
+        presets = [word for word in words if key_of(word) in CHOOSE_METHODS]
         usual, usual_list = _methods_in(compose([]))
         chosen, listed = _methods_in(compose(presets))
         if not listed or (listed == usual_list and chosen != usual):
