@@ -4,6 +4,7 @@ defaults:
   - _base
   - _self_
   - override /images: own
+  - override /method: label_propagation # Nothing says that the class shares are the source's.
 
 data:
   target: null

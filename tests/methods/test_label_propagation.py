@@ -113,3 +113,22 @@ def test_the_bold_variant_resumes_exactly(project, monkeypatch):
 def test_a_bad_setting_is_named(project, word):
     key = f"method.{word.partition('=')[0]}"
     assert f"{key} must be" in project.refusal("method=label_propagation", f"method.{word}")
+
+
+@pytest.mark.parametrize(
+    ("words", "methods"),
+    [
+        ("model.frozen=true", "label_propagation, mcc, im"),
+        ("model.frozen=false", "im, mcc, bnm, im_dann"),
+        ("model.frozen=true protocol=standard", "im, mcc, bnm, im_dann"),
+    ],
+)
+def test_the_default_search_on_a_frozen_trunk_holds_it(project, words, methods):
+    project.command = "search"
+    assert project.call(*words.split(), "--dry-run") == 0
+    assert f"trials each of {methods}\n" in project.output
+
+
+def test_it_is_the_default_on_own_folders_alone(project):
+    methods = [project.config(f"data={name}")["method"]["name"] for name in ("folders", "pacs")]
+    assert methods == ["label_propagation", "im_dann"]

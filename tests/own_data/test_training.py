@@ -19,7 +19,7 @@ def keep(folder, count):
 def test_from_two_folders_to_a_small_model(own):
     own.command = "search"
     best = own.train("search.trials=1", "out=best")
-    assert best.result["search"]["methods"] == ["mcc", "im", "bnm", "shot"]
+    assert best.result["search"]["methods"] == ["label_propagation", "mcc", "im"]
     assert (best.result["test"], best.result["domains"]["unlabeled"]["target_train"]) == (None, 30)
     assert "target accuracy unavailable" in own.output
     assert "Estimate of target accuracy" in own.output
@@ -40,7 +40,7 @@ def test_from_two_folders_to_a_small_model(own):
     assert ours["estimated_accuracy"] == theirs["estimated_accuracy"] * ours["baseline_agreement"]
 
     assert own.shiftlab("report", "best", "small") == 0, own.output
-    assert "5 ok" in own.output
+    assert "4 ok" in own.output
 
 
 def test_a_student_is_not_tested_on_what_any_teacher_before_it_saw(own):

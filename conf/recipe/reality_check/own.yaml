@@ -25,4 +25,4 @@ pretrain:
   frozen: ${model.pretrained}
   default_lr: {adam: 1e-3, sgd: 1e-2}
 search:
-  methods: [mcc, im, bnm, shot]
+  methods: [label_propagation, mcc, im]
