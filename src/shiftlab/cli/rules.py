@@ -102,6 +102,7 @@ RULES: list[tuple[str, Test, str]] = [
         lambda value: _is_number(value) and value >= 0,
         """
         teacher_cache_gb method.margin objective.penalty_weight objective.step_size optimizer.lr
+        method.self_weight
         optimizer.weight_decay validator.belief_weight validator.shares_weight validator.weight
         """,
     ),
@@ -125,7 +126,11 @@ RULES: list[tuple[str, Test, str]] = [
         validator.voter_threshold
         """,
     ),
-    ("from 0 to below 1", lambda value: _is_share(value) and value < 1, "method.warmup"),
+    (
+        "from 0 to below 1",
+        lambda value: _is_share(value) and value < 1,
+        "method.smoothing method.warmup",
+    ),
     (
         "above 0 and at most 1",
         _is_portion,
@@ -158,7 +163,7 @@ RULES: list[tuple[str, Test, str]] = [
         lambda value: type(value) is bool,
         """
         balance_target force frozen keep_weights source_only_may_win tuned_on_target_labels
-        data.cache_images data.official_splits data.target_labeled trainer.compile
+        data.cache_images data.official_splits data.target_labeled method.bold trainer.compile
         trainer.cuda_graph
         data.skip_unreadable model.frozen model.pretrained outputs.features search.try_defaults
         """,
@@ -169,6 +174,11 @@ RULES: list[tuple[str, Test, str]] = [
         "augment.transform.clip",
     ),
     ("null, classes or groups", _one_of(None, "classes", "groups"), "balance"),
+    (
+        "null, long_tail, partial or dominant",
+        _one_of(None, "long_tail", "partial", "dominant"),
+        "data.label_shift",
+    ),
     ("random or tpe", _one_of("random", "tpe"), "search.sampler"),
     (
         "auto, 32-true or bf16-mixed",
