@@ -53,7 +53,7 @@ def _is_text(value: Any) -> bool:
 # Lightning's other options would cut training short, or change what a step is.
 TRAINER_KEYS = [
     *("accelerator", "devices", "precision", "deterministic", "benchmark"),
-    *("compile", "log_every_n_steps", "profiler", "detect_anomaly"),
+    *("compile", "cuda_graph", "log_every_n_steps", "profiler", "detect_anomaly"),
 ]
 
 AUGMENT_KEYS = "transform", "mix", "style", "unless_frozen", "needs_rgb", "needs_domains"
@@ -64,7 +64,7 @@ RULES: list[tuple[str, Test, str]] = [
     (
         "a whole number from 0 up",
         _is_whole,
-        "seed data.split_seed data.workers method.exponent outputs.max_rows search.reruns",
+        "seed data.split_seed method.exponent outputs.max_rows search.reruns",
     ),
     (
         "a whole number from 1 up",
@@ -85,7 +85,7 @@ RULES: list[tuple[str, Test, str]] = [
         lambda value: _is_count(value) or (_is_list(value, _is_count) and len(value) == 2),
         "data.image_size",
     ),
-    ("a whole number from 0 up, or null", _or_null(_is_whole), "patience"),
+    ("a whole number from 0 up, or null", _or_null(_is_whole), "patience data.workers"),
     (
         "a whole number from 1 up, or a list of shares of training",
         lambda value: _is_count(value) or _is_list(value, _is_share),
@@ -103,6 +103,7 @@ RULES: list[tuple[str, Test, str]] = [
         lambda value: _is_number(value) and value >= 0,
         """
         teacher_cache_gb method.margin objective.penalty_weight objective.step_size optimizer.lr
+        method.self_weight
         optimizer.weight_decay validator.belief_weight validator.shares_weight validator.weight
         validator.agreement_weight validator.recall_weight validator.start_weight
         validator.witness_weight
@@ -128,7 +129,11 @@ RULES: list[tuple[str, Test, str]] = [
         validator.voter_threshold
         """,
     ),
-    ("from 0 to below 1", lambda value: _is_share(value) and value < 1, "method.warmup"),
+    (
+        "from 0 to below 1",
+        lambda value: _is_share(value) and value < 1,
+        "method.smoothing method.warmup",
+    ),
     (
         "above 0 and at most 1",
         _is_portion,
@@ -161,7 +166,8 @@ RULES: list[tuple[str, Test, str]] = [
         lambda value: type(value) is bool,
         """
         balance_target force frozen keep_weights source_only_may_win tuned_on_target_labels
-        data.cache_images data.official_splits data.target_labeled trainer.compile
+        data.cache_images data.official_splits data.target_labeled method.bold trainer.compile
+        trainer.cuda_graph
         data.skip_unreadable model.frozen model.pretrained outputs.features search.try_defaults
         """,
     ),
@@ -171,6 +177,11 @@ RULES: list[tuple[str, Test, str]] = [
         "augment.transform.clip",
     ),
     ("null, classes or groups", _one_of(None, "classes", "groups"), "balance"),
+    (
+        "null, long_tail, partial or dominant",
+        _one_of(None, "long_tail", "partial", "dominant"),
+        "data.label_shift",
+    ),
     ("random or tpe", _one_of("random", "tpe"), "search.sampler"),
     (
         "auto, 32-true or bf16-mixed",

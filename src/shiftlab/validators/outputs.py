@@ -9,9 +9,8 @@ import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
 from torch import Tensor, nn
 
-from shiftlab.data.batches import Split
-from shiftlab.data.features import Features
 from shiftlab.data.pixels import unit_range
+from shiftlab.data.split import Split
 from shiftlab.data.task import Task, domains_of, groups_of, labels_of
 from shiftlab.errors import DivergedError
 from shiftlab.models.heads import PairedHeads
@@ -179,12 +178,11 @@ def _live(trainer: Any, net: Net, task: Task) -> Live | None:
             return features("target_train", rows)
         return independent_features(trunk, task.target_train, rows, device)
 
-    is_frozen = isinstance(splits["target_train"].inputs[0], Features)
     return Live(
         target_inputs=partial(inputs, "target_train"),
         logits=logits,
         trunk_features=partial(features, "target_train"),
-        source_features=None if is_frozen else partial(features, "src_val"),
+        source_features=partial(features, "src_val") if splits["target_train"].pixels else None,
         features_in=features_in,
         batch_size=batch_size,
     )
