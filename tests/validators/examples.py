@@ -19,6 +19,7 @@ PER_CHECKPOINT = [
     *("transfer_score", "atc"),
 ]
 PROTOCOL = {
+    "${if:${model.pretrained},vit_small_patch14_dinov2.lvd142m,null}": "null",
     "${protocol.source_threshold}": "0.98",
     "${protocol.macro_accuracy}": "true",
     "${protocol.source_accuracy_over}": "classes",

@@ -40,7 +40,8 @@ class Walk:
         ends = np.arange(size).repeat(count), nearest.numpy().ravel()
         links = sparse.csr_array((np.ones(size * count), ends), shape=(size, size))
         links = links + links.T
-        self.matrix = sparse.diags_array(1 / links.sum(axis=1).clip(min=1)) @ links
+        links = links if count else sparse.eye_array(size)  # A lone image stays where it is.
+        self.matrix = sparse.diags_array(1 / links.sum(axis=1)) @ links
 
     def spread(self, values: Tensor, steps: int, restart: float = 0.0) -> Tensor:
         """Repeats V ← (1 − restart) W V + restart · values, for values of shape (N, C)."""
