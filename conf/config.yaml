@@ -6,7 +6,7 @@ defaults:
   - trainer: default
   - logger: wandb
   - prune: none
-  - optional adaptation_validator: default # only a name, which a preset may override
+  - optional adaptation_validator: _default # only a name, which a preset may override
   - validator: ${adaptation_validator}
   - validator@pretrain.validator: source_accuracy
   - protocol: reality_check

@@ -7,7 +7,7 @@ defaults:
   - /optimizer@pretrain.optimizer: adam
   - /scheduler@pretrain.scheduler: one_cycle
   - /validator@recorded.source_accuracy: source_accuracy
-  - /validator@recorded.default: default
+  - /validator@recorded.default: _default
   - /validator@recorded.im: im
   - /validator@recorded.oracle: oracle
   - _self_

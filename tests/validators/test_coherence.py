@@ -182,7 +182,7 @@ def test_the_sample_is_bounded_and_nothing_scores_without_a_start():
 
 
 def test_mistakes_are_refused(project):
-    assert "source-only model" in project.refusal("protocol=standard", "validator=default")
+    assert "source-only model" in project.refusal("protocol=standard", "validator=coherence")
     assert "resnet18" in project.refusal("validator.trunk=resnet1")
     assert "walk_steps must be" in project.refusal("validator.walk_steps=0")
 

@@ -26,7 +26,7 @@ from shiftlab.runs.folder import RunFolder
 from shiftlab.search.space import Space, distributions, space_of
 
 Compose = Callable[[list[str]], DictConfig]
-UNCHOSEN = None, "default", "last"  # what validates a run whose preset names no validator
+UNCHOSEN = None, "_default", "last"  # what validates a run whose preset names no validator
 CHOOSE_METHODS = "experiment", "data", "protocol", "model.frozen"  # for `search.methods`
 
 
