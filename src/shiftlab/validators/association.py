@@ -29,7 +29,7 @@ def agreement(joint: Tensor) -> float:
     """
     shares, chance = joint.sum(dim=1), joint.sum(dim=0)
     beyond = (joint.diagonal() / shares - chance) / (1 - chance)
-    defined = (shares > 0) & (chance < 1 - 1e-9)
+    defined = (shares > 0) & (chance < 1 - 1e-5)
     weights = shares.sqrt()
     return ((weights * torch.where(defined, beyond, 0)).sum() / weights.sum()).item()
 

@@ -41,11 +41,13 @@ class Walk:
         links = sparse.csr_array((np.ones(size * count), ends), shape=(size, size))
         links = links + links.T
         links = links if count else sparse.eye_array(size)  # A lone image stays where it is.
-        self.matrix = sparse.diags_array(1 / links.sum(axis=1)) @ links
+        self.matrix = (sparse.diags_array(1 / links.sum(axis=1)) @ links).astype(np.float32)
 
     def spread(self, values: Tensor, steps: int, restart: float = 0.0) -> Tensor:
         """Repeats V ← (1 − restart) W V + restart · values, for values of shape (N, C)."""
-        spread = start = values.double().numpy()
+        spread = start = values.float().numpy()
         for _ in range(steps):
-            spread = (1 - restart) * (self.matrix @ spread) + restart * start
-        return torch.from_numpy(spread)
+            spread = self.matrix @ spread
+            if restart:
+                spread = (1 - restart) * spread + restart * start
+        return torch.from_numpy(spread).double()
