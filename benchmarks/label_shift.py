@@ -1,6 +1,6 @@
 """Whether the default search on one's own folders does harm, whatever the target's class shares.
 
-python -m benchmarks.label_shift WORK --image-size 112 --jobs 16 trainer=cpu
+python -m benchmarks.label_shift WORK --image-size 112 --jobs 2
 
 It lays each task out in WORK as a labeled and an unlabeled folder, runs `shiftlab search` on them,
 and scores its pick and the source-only model on all of the target. The same command resumes.
@@ -21,17 +21,19 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
+import yaml
 
-import shiftlab
 from shiftlab.cli.data_settings import dataset_settings
 from shiftlab.cli.domains import open_domain
 from shiftlab.cli.environment import load_environment
 from shiftlab.cli.main import main as command
+from shiftlab.cli.plan import make_plan
+from shiftlab.cli.settings import effective
 from shiftlab.data.label_shift import thinned
 from shiftlab.data.splits import hold_out_by_class
 from shiftlab.errors import ShiftlabError
+from shiftlab.runs.folder import RunFolder
 from shiftlab.seeding import generator
-from shiftlab.storage import cache_root
 
 Row = dict[str, Any]
 Labeled = list[tuple[Path, str]]
@@ -93,8 +95,8 @@ def images_of(task: Task, root: Path | None) -> tuple[Labeled, Labeled]:
 
 
 def lay_out(folder: Path, source: Labeled, target: Labeled) -> None:
-    """As links. The search is given `labeled` and `unlabeled`, and never `truth`."""
-    for name, images in (("labeled", source), ("unlabeled", target), ("truth", target)):
+    """As links, each named by its place in the list."""
+    for name, images in (("labeled", source), ("unlabeled", target)):
         shutil.rmtree(folder / name, ignore_errors=True)
         for number, (image, label) in enumerate(images):
             place = folder / name / ("" if name == "unlabeled" else label)
@@ -112,20 +114,36 @@ def search(folder: Path, overrides: list[str]) -> Row:
     return json.loads((folder / "search" / "result.json").read_bytes())
 
 
-def measure(task: Task, work: Path, root: Path | None, overrides: list[str]) -> Row:
-    from shiftlab.hardware import best_device  # imports torch, which only the workers need
+def scores_on_target(search: Path, target: Labeled) -> Row:
+    """Of the two saved models, on the features that the search has cached."""
+    import torch  # which only the workers need
 
+    from shiftlab.models.files import load_model
+    from shiftlab.training.scoring import predict, scores
+    from shiftlab.training.trainer import find_devices
+
+    folder = RunFolder(search)
+    plan = make_plan(effective(yaml.safe_load(folder.config.read_bytes())))
+    (part,), classes = plan.run.task.target_train, plan.run.task.classes
+    names = [target[int(part.images.paths[row].stem)][1] for row in part.rows]
+    assert len(names) == len(target)
+    labels, row = torch.tensor([classes.index(name) for name in names]), {}
+    device = find_devices(plan.settings["trainer"])[0]
+    for name, model in (("source_only", plan.pretraining.cache.model), ("selected", folder.model)):
+        found = scores(predict(load_model(model), [part], device, "domain"), labels, classes)
+        row |= {f"{name}_{metric}": 100 * found[metric] for metric in METRICS}
+    return row
+
+
+def measure(task: Task, work: Path, root: Path | None, overrides: list[str]) -> Row:
     started, folder = time.perf_counter(), work / task.name
     source, target = images_of(task, root)
     lay_out(folder, source, target)
     result = search(folder, overrides)
-    start = cache_root() / "models" / result["fingerprint"]["pretrained_model"]
     step = result["selection"]["step"]
     row = {"task": task.name, "shares": task.shares, "images": len(target)}
     row |= {"pick": result["method"] if step else "source_only", "step": step}
-    for name, model in (("source_only", start), ("selected", folder / "search")):
-        scores = shiftlab.load(model, device=str(best_device())).evaluate(folder / "truth")
-        row |= {f"{name}_{metric}": 100 * scores[metric] for metric in METRICS}
+    row |= scores_on_target(folder / "search", target)
     return row | {"seconds": round(time.perf_counter() - started), "overrides": " ".join(overrides)}
 
 
