@@ -19,7 +19,7 @@ PAPER = "method=dann model.feature_layer=0 critic.width=2048"
 
 def run(device: torch.device) -> None:
     digits = f"{PAPER} model=lenet data.batch_size=64"
-    size, small_steps, large_steps = (64, 200, 10) if device.type == "cuda" else (8, 20, 1)
+    size, small_steps, large_steps = (64, 60, 6) if device.type == "cuda" else (8, 20, 1)
     photos = f"{PAPER} data=office31 data.task=D-to-W model=resnet50 data.batch_size={size}"
     _compare("DANN step, digit nets, 64+64", digits, MNISTFeatures, device, small_steps)
     _compare(f"DANN step, ResNet-50, {size}+{size}", photos, _resnet_trunk, device, large_steps)

@@ -15,6 +15,7 @@ def graphed(request, project, monkeypatch):
     if not project.on_gpu:
         monkeypatch.setattr(trainer, "GRAPH_DEVICES", ("cpu",))
         monkeypatch.setattr(recording, "CUDAGraph", ImitatedGraph)
+        monkeypatch.setattr(recording, "graph_pool_handle", object)
         monkeypatch.setattr(Precision, "backward", backward)
 
     def count(strategy):

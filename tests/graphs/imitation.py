@@ -23,9 +23,6 @@ class ImitatedGraph:
         if not self.calls:
             warnings.warn("The CUDA Graph is empty.", stacklevel=1)
 
-    def pool(self):
-        return None
-
     @torch.no_grad()
     def replay(self):
         for operation, arguments, options, outputs in self.calls:

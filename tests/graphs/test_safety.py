@@ -132,6 +132,9 @@ def test_a_replay_that_differs_from_the_eager_step_is_not_used(graphed, own, mon
 def test_after_a_failed_capture_the_gpu_still_trains(graphed, own):
     said = train_both(graphed, own("weight = 1.0; torch.cuda.synchronize()"))
     assert "Own runs without a CUDA graph" in said
+    torch.cuda.empty_cache()
+    assert "CUDA graph" not in train_both(graphed, ("method=mcc", graphed.device, *BUDGET))
+    assert graphed.replays == 10
 
 
 class Noting(Callback):

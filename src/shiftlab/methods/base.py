@@ -67,6 +67,13 @@ class Method(LightningModule):
         # In a dict, or they would become submodules and enter the checkpoint.
         self._predictors: dict[str, Net] = {}
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Lightning sets this name twenty times a step. Module's checks would be a tenth of one."""
+        if name == "_current_fx_name":
+            self.__dict__[name] = value
+        else:
+            super().__setattr__(name, value)
+
     @property
     def current_step(self) -> int:
         """Counts batches, from 1. Lightning's global_step counts every optimizer's steps."""

@@ -109,6 +109,7 @@ def quiet_lightning() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", PossibleUserWarning)
         warnings.filterwarnings("ignore", ".*LeafSpec.*")
+        warnings.filterwarnings("ignore", "Synchronization debug mode is a prototype")
         warnings.filterwarnings("ignore", "Detected call of `lr_scheduler.step")  # a gated update
         warnings.filterwarnings("ignore", "Be aware that when using `ckpt_path`")  # teammates
         warnings.filterwarnings("ignore", "Total length of .* across ranks is zero")

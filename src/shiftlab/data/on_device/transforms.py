@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from itertools import zip_longest
 from typing import Any
 
@@ -79,6 +79,7 @@ def _resizes_smoothly(transform: Any, kind: Any, shape: Shape) -> bool:
     return is_bilinear and transform.antialias and tuple(transform.size or ()) == shape
 
 
+@lru_cache(maxsize=1024)
 def _stand_in(height: int, width: int) -> Tensor:
     return torch.empty(3, height, width, dtype=torch.uint8, device="meta")
 
@@ -115,7 +116,7 @@ def _jittered(jitter: Any, x: Tensor) -> Tensor:
 
 def _by_policy(policy: Any, x: Tensor) -> Tensor:
     """For RandAugment and its kin: images that drew the same operation get it in one call."""
-    plans = [_plan(policy, _stand_in(*x.shape[2:])) for _ in range(len(x))]
+    plans = _plans(policy, len(x), _stand_in(*x.shape[2:]))
     operate = partial(
         policy._apply_image_or_video_transform,
         interpolation=policy.interpolation,
@@ -132,17 +133,19 @@ def _by_policy(policy: Any, x: Tensor) -> Tensor:
     return x
 
 
-def _plan(policy: Any, image: Tensor) -> list[tuple[str, float]]:
-    """The operations that the policy draws, with their magnitudes."""
-    plan, planner = [], copy(policy)
+def _plans(policy: Any, count: int, image: Tensor) -> list[list[tuple[str, float]]]:
+    """The operations that the policy draws for each of `count` images, with their magnitudes."""
+    plans, planner = list[list[tuple[str, float]]](), copy(policy)
 
     def note(image: Tensor, name: str, magnitude: float, **_: Any) -> Tensor:
-        plan.append((name, magnitude))
+        plans[-1].append((name, magnitude))
         return image
 
     planner._apply_image_or_video_transform = note
-    planner.forward(image)
-    return plan
+    for _ in range(count):
+        plans.append([])
+        planner.forward(image)
+    return plans
 
 
 def _as_it_is(transform: Augment, x: Tensor) -> Tensor:

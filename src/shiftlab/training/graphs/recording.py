@@ -5,8 +5,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+import torch
 from torch import Tensor
-from torch.cuda import CUDAGraph
+from torch.cuda import CUDAGraph, graph_pool_handle
 from torch.optim import Optimizer
 from torch.utils._pytree import tree_map, tree_map_only
 
@@ -15,6 +16,7 @@ from shiftlab.types import Terms
 
 Update = Callable[[Optimizer], object]  # what happens where a step asks for an optimizer's step
 Step = Callable[[Any, Update], Any]  # from a batch to what training_step returns
+_broken: list[CUDAGraph] = []  # never freed, as torch's allocators may still point to them
 
 
 class _Piece(NamedTuple):
@@ -35,14 +37,14 @@ class Recording:
         """It takes over `batch`, whose tensors become the graphs' inputs."""
         self.method, self.weights, self.pieces = method, list(method.parameters()), list[_Piece]()
         self.inputs = _tensors(batch)
+        self.pool = graph_pool_handle()
         self._begin()
         try:
             output = step(batch, self._cut)
+            self._end(None)
         except BaseException:
-            with suppress(RuntimeError):  # which only repeats that the capture has failed
-                self._end(None)
+            self._abandon()
             raise
-        self._end(None)
         self.output = tree_map_only(Tensor, Tensor.detach, output)
         self.terms = list(method.unread_terms)
 
@@ -71,9 +73,20 @@ class Recording:
 
     def _begin(self) -> None:
         self._graph = CUDAGraph()
-        pool = self.pieces[0].graph.pool() if self.pieces else None
         # Not "global", or a loader's thread that pins memory would spoil the capture.
-        self._graph.capture_begin(pool, capture_error_mode="thread_local")
+        self._graph.capture_begin(self.pool, capture_error_mode="thread_local")
+
+    def _abandon(self) -> None:
+        """Once CUDA has refused a call, torch leaves its allocator and its generator capturing."""
+        try:
+            self._end(None)
+        except RuntimeError:
+            _broken.append(self._graph)
+            index = self.method.device.index
+            with suppress(RuntimeError):  # if this version of torch has seen to it
+                torch._C._cuda_endAllocateToPool(index, self.pool)
+            generator = torch.cuda.default_generators[index]
+            generator.graphsafe_set_state(generator.clone_state())
 
     def _end(self, optimizer: Optimizer | None) -> None:
         with warnings.catch_warnings(record=True) as said:
