@@ -56,8 +56,8 @@ keep_weights: true # A search's trials keep none: the winner is trained again.
 # For `shiftlab search`. Each method adds blocks of ranges here.
 search:
   methods: >- # unless method= names some; `all` is each one that can run
-    ${if:${if:${model.frozen},${oc.select:protocol.starts_from_source_only},false},
-    [label_propagation, mcc, im], [im, mcc, bnm, im_dann]}
+    ${oc.create:${if:${if:${model.frozen},${oc.select:protocol.starts_from_source_only},false},
+    [label_propagation, mcc, im], [im, mcc, bnm, im_dann]}}
   validator: null # in place of the default one; validator= wins over it
   trials: 8 # per method
   try_defaults: true # as the first trial

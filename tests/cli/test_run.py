@@ -202,3 +202,9 @@ def test_an_outside_backbone_adapts_and_is_distilled_by_its_name_alone(project):
     project.train("method=dann", name, *small, "pretrain.steps=2", "out=teacher")
     run = project.train("method=at", name, *small, "teacher.run=teacher")
     assert run.history[-1]["loss/at"] > 0
+
+
+@pytest.mark.parametrize("words", ["", "model.frozen=true", "experiment=paper_office31"])
+def test_the_resolved_config_can_be_printed(project, words):
+    assert project.call(*words.split(), "--cfg", "job", "--resolve") == 0, project.output
+    assert "  - mcc" in project.output

@@ -22,6 +22,12 @@ from shiftlab.methods.uda.base import UDAModule
 OUTSIDE = {{"weight": 1.0}}
 
 
+class LookingTwice(torch.optim.Adam):
+    def step(self, closure):
+        closure()
+        return super().step(closure)
+
+
 class Own(UDAModule):
     def __init__(self, **base):
         super().__init__(**base)
@@ -100,6 +106,29 @@ def test_a_step_that_a_graph_would_freeze_runs_eagerly_and_says_why(graphed, own
 def test_a_change_between_steps_gets_a_new_graph(graphed, own, step, hook):
     assert "CUDA graph" not in train_both(graphed, own(step, hook))
     assert graphed.replays == 8
+
+
+@pytest.mark.parametrize(
+    "hook",
+    [
+        "self.net.head.register_forward_hook(lambda *io, t=self.trainer: io[2] * t.global_step)",
+        "self.net.head[-1].bias.register_hook(lambda gradient: gradient * self.current_step)",
+    ],
+)
+def test_a_hook_on_a_layer_or_a_weight_is_called_at_every_step(graphed, own, hook):
+    said = train_both(graphed, own("weight = 1.0", f"if self.current_step == 5: {hook}"))
+    assert "because a layer or a weight has a hook" in said
+    assert graphed.replays == 3
+
+
+def test_weights_that_the_step_changes_keep_steering_the_batches(graphed, own):
+    words = own("weight = 1.0; self.target_weights[:9].mul_(0.1)")
+    assert "changes target_weights" in train_both(graphed, (*words, "balance_target=true"))
+
+
+def test_an_optimizer_that_runs_its_closure_keeps_it(graphed, own):
+    words = *own("weight = 1.0"), "optimizer._target_=own_graphed.LookingTwice"
+    assert "because LookingTwice may run the step again" in train_both(graphed, words)
 
 
 def test_a_ramp_on_progress_and_a_buffer_changed_in_place_are_replayed(graphed, own):

@@ -36,6 +36,8 @@ class NoBlockingCopies(TorchDispatchMode):
     """A GPU finishes its work before it takes an index or a constant from the host."""
 
     def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        if operation is torch.ops.aten._sample_dirichlet.default:  # Meta has no such kernel.
+            return torch.empty_like(args[0])
         result = operation(*args, **(kwargs := kwargs or {}))
         given, made = (
             [each for each in tree_leaves(values) if isinstance(each, torch.Tensor)]

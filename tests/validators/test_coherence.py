@@ -10,7 +10,7 @@ from sklearn.metrics import mutual_info_score
 
 from shiftlab.errors import UserError
 from shiftlab.validators import independent
-from shiftlab.validators.association import agreement, information, joint_shares
+from shiftlab.validators.association import information, joint_shares
 from shiftlab.validators.graph import Walk
 from shiftlab.validators.outputs import Checkpoint, Live, SplitOutputs
 from shiftlab.validators.views import draws_for, moved, relit
@@ -118,7 +118,7 @@ def test_agreement_of_a_worked_example_ignores_an_absent_class():
     labels, others = torch.tensor([0, 0, 0, 0, 1]), torch.tensor([0, 0, 0, 1, 1])
     first, second = (3 / 4 - 3 / 5) / (2 / 5), 1
     for classes in (2, 5):
-        found = agreement(joint_shares(labels, others, classes))
+        found = weighted_kappa(joint_shares(labels, others, classes))
         assert found == pytest.approx((2 * first + second) / 3)
 
 
@@ -188,28 +188,34 @@ def test_mistakes_are_refused(project):
 
 
 def test_an_independent_trunk_runs_once_and_changes_the_scores_only(project, monkeypatch):
-    built, build = [], independent.build_net
+    ran, build, run_trunk = [], independent.build_net, independent.run_trunk
 
-    def untrained(architecture, pretrained):
-        built.append(architecture.trunk)
-        return build(architecture)
+    def counted(tap, *arguments):
+        ran.append(tap.net.architecture.trunk)
+        return run_trunk(tap, *arguments)
 
-    monkeypatch.setattr(independent, "build_net", untrained)
+    monkeypatch.setattr(independent, "build_net", lambda architecture, _: build(architecture))
+    monkeypatch.setattr(independent, "run_trunk", counted)
     words = "method=mcc", "optimizer.lr=0.03", "pretrain.steps=60"
     own = project.train(*words)
     other = project.train(*words, "validator.trunk=test_resnet.r160_in1k")
     project.train(*words, "validator.trunk=test_resnet.r160_in1k", "seed=1")
-    assert built == ["test_resnet.r160_in1k"]
+    assert ran == ["test_resnet.r160_in1k"]
     assert all(torch.equal(value, other.weights[key]) for key, value in own.weights.items())
     assert own.history[-1]["validator/coherence"] != other.history[-1]["validator/coherence"]
 
 
-def test_without_its_weights_it_says_so_and_uses_the_source_only_trunk(project, monkeypatch):
+def test_without_its_weights_it_never_judges_by_another_trunk(project, monkeypatch):
     def offline(architecture, pretrained):
         raise UserError("No network.")
 
     monkeypatch.setattr(independent, "build_net", offline)
     monkeypatch.setattr(independent, "_unavailable", set())
-    own = project.train("method=mcc")
-    assert project.train("method=mcc", "validator.trunk=resnet18").history == own.history
-    assert "own trunk, which is less sure. No network." in " ".join(project.output.split())
+    message = project.refusal("method=mcc", "validator.trunk=resnet18")
+    assert "validator.trunk=null" in message
+    assert "No network." in message
+    assert "Training" not in project.output
+
+    recorded = project.train("method=mcc", "validator=im", "recorded.default.trunk=resnet18")
+    assert "gives no scores without resnet18" in project.output
+    assert all(math.isnan(row["validator/coherence"]) for row in recorded.history)

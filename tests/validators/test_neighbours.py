@@ -65,8 +65,8 @@ def test_a_skewed_source_makes_an_even_spread_worse_still():
 
 
 def test_the_neighbours_are_scikit_learns_in_any_blocks(monkeypatch):
-    monkeypatch.setattr(graph, "QUERY_BLOCK", 7)
     features = blobs()[0].splits["target_train"].features
+    monkeypatch.setattr("shiftlab.losses.propagation.MAX_COSINES", 7 * len(features))
     theirs = NearestNeighbors(n_neighbors=5, metric="cosine").fit(features - features.mean(dim=0))
     assert graph.nearest_rows(features, 5).tolist() == theirs.kneighbors()[1].tolist()
 

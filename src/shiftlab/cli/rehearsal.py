@@ -18,6 +18,7 @@ from shiftlab.data.pixels import Augment, prepare_pixels
 from shiftlab.errors import UserError
 from shiftlab.models.net import Net
 from shiftlab.models.trunks import check_trunk
+from shiftlab.validators.independent import require_weights
 
 
 def rehearse(plan: Plan, teacher: Net | None) -> None:
@@ -27,6 +28,11 @@ def rehearse(plan: Plan, teacher: Net | None) -> None:
         teacher = net if plan.role == "teacher" else None
     _rehearse_stage(plan.run, teacher)
     build_validators(plan.settings, plan.target_labels)
+    if (trunk := plan.settings["validator"].get("trunk")) not in (
+        None,
+        plan.settings["model"]["name"],
+    ):
+        require_weights(trunk)
     if plan.probes:
         factory("prune.score", plan.settings["prune"]["score"])
 

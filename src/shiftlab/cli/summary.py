@@ -112,6 +112,8 @@ def _reasons(result: Result) -> Iterator[str]:
         verdict = "looks skewed" if seen["skewed"] else "does not look skewed"
         in_use = f"{seen['classes_in_use']:.1f} of its {len(result['classes'])} classes"
         yield f"The target {verdict}: the model in effect uses {in_use}."
+        if seen["skewed"]:
+            yield "If you know that it is not, then the model is biased towards some classes."
 
 
 def _warnings(result: Result) -> Iterator[str]:

@@ -16,14 +16,29 @@ def centred_units(features: Tensor) -> Tensor:
     return normalize(features - features.mean(dim=0))
 
 
-def neighbour_graph(units: Tensor, neighbours: int, self_weight: float) -> csr_array:
-    """W = A + Aᵀ + w I with each row divided by its sum. A links each row to its nearest by cos³.
+def nearest_others(units: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """The cosines and the indices of each row's nearest others, on the host."""
+    block, found = max(1, MAX_COSINES // len(units)), []
+    for start in range(0, len(units), block):
+        cosines = units[start : start + block] @ units.T
+        cosines.diagonal(start).fill_(-torch.inf)
+        found.append(cosines.topk(min(count, len(units) - 1)))
+    values, indices = zip(*found, strict=True)
+    return torch.cat(values).cpu(), torch.cat(indices).cpu()
 
-    Without w, a class of fewer images than `neighbours` is outvoted by the classes around it.
+
+def neighbour_graph(units: Tensor, neighbours: int, self_weight: float) -> csr_array:
+    """Each row is linked to its nearest by cos³.
+
+    Without a link to itself, a class of fewer images than `neighbours` is outvoted by others.
     """
-    size = len(units)
-    cosines, nearest = _nearest(units, min(neighbours, size - 1))
-    weights, rows = cosines.clamp(min=0) ** 3, np.arange(size).repeat(nearest.shape[1])
+    cosines, nearest = nearest_others(units, neighbours)
+    return walk_matrix(nearest, cosines.clamp(min=0) ** 3, self_weight)
+
+
+def walk_matrix(nearest: Tensor, weights: Tensor, self_weight: float = 0.0) -> csr_array:
+    """W = A + Aᵀ + w I with each row divided by its sum, where A holds the links' weights."""
+    size, rows = len(nearest), np.arange(len(nearest)).repeat(nearest.shape[1])
     links = csr_array((weights.flatten().numpy(), (rows, nearest.flatten().numpy())), (size, size))
     links = links + links.T
     is_alone = links.sum(axis=1) == 0
@@ -31,11 +46,11 @@ def neighbour_graph(units: Tensor, neighbours: int, self_weight: float) -> csr_a
     return diags_array(1 / links.sum(axis=1)) @ links
 
 
-def propagate(graph: csr_array, p: Tensor, smoothing: float) -> Tensor:
+def propagate(graph: csr_array, p: Tensor, smoothing: float, steps: int = ITERATIONS) -> Tensor:
     """Q ← s W Q + (1 − s) P, repeated from Q = P, for P of shape (N, C)."""
     q = start = p.cpu().numpy()
-    for _ in range(ITERATIONS):
-        q = smoothing * (graph @ q) + (1 - smoothing) * start
+    for _ in range(steps):
+        q = graph @ q if smoothing == 1 else smoothing * (graph @ q) + (1 - smoothing) * start
     return torch.from_numpy(q).to(p)
 
 
@@ -47,14 +62,3 @@ def propagate_centroids(graph: csr_array, units: Tensor, log_p: Tensor, smoothin
         cosines = units @ normalize(members.T @ units).T
         q = propagate(graph, (CENTROID_SHARPNESS * cosines + log_p / 2).softmax(dim=1), smoothing)
     return q
-
-
-def _nearest(units: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """The cosines and the indices of each row's nearest others, on the host."""
-    block, found = max(1, MAX_COSINES // len(units)), []
-    for start in range(0, len(units), block):
-        cosines = units[start : start + block] @ units.T
-        cosines.diagonal(start).fill_(-torch.inf)
-        found.append(cosines.topk(count))
-    values, indices = zip(*found, strict=True)
-    return torch.cat(values).cpu(), torch.cat(indices).cpu()

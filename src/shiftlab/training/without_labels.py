@@ -9,6 +9,7 @@ from shiftlab.models.net import Net
 from shiftlab.training.scoring import Reuse, logits_of, scores
 from shiftlab.training.skew import compare_answers
 from shiftlab.validators.accuracy import class_shares
+from shiftlab.validators.association import evenness
 from shiftlab.validators.atc import ATC
 from shiftlab.validators.outputs import SplitOutputs
 
@@ -34,12 +35,18 @@ def without_labels(task: Task, own: BothSides, before: BothSides) -> dict[str, A
     source = class_shares(labeled, len(task.classes))
     predicted = class_shares(own.target.predictions, len(task.classes))
     pairs = zip(task.classes, source.tolist(), predicted.tolist(), strict=True)
+    answers = compare_answers(own.target.predictions, before.target.predictions, len(task.classes))
+    # On the source the true shares are known, so there skewed answers do prove a collapse.
+    said, true = (
+        evenness(y, len(task.classes)) for y in (own.source.predictions, own.source.labels)
+    )
+    answers["collapsed"] |= answers["skewed"] and said < true / 2
     return {
         "source_validation": scores(own.source.predictions, own.source.labels, task.classes),
         "without_labels": {
             "n": len(own.target.logits),
             "estimated_accuracy": estimated_accuracy(own, before),
-            **compare_answers(own.target.predictions, before.target.predictions, len(task.classes)),
+            **answers,
             "classes": {name: {"source_share": s, "predicted_share": p} for name, s, p in pairs},
         },
     }

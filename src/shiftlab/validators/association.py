@@ -22,7 +22,7 @@ def information(joint: Tensor) -> float:
     return (apart - entropies(joint.flatten())).item() / math.log(max(2, len(joint)))
 
 
-def agreement(joint: Tensor) -> float:
+def weighted_kappa(joint: Tensor) -> float:
     """Each predicted class's agreement beyond chance, weighted by the root of its share.
 
     So an absent class counts for nothing, and a small one for more than its rows.

@@ -8,11 +8,11 @@ from torch.nn.functional import one_hot
 from shiftlab.models.trunks import check_trunk
 from shiftlab.validators.accuracy import macro_accuracy
 from shiftlab.validators.association import (
-    agreement,
     evenness,
     information,
     joint_shares,
     macro_recall,
+    weighted_kappa,
 )
 from shiftlab.validators.base import Validator, finite_or_nan
 from shiftlab.validators.graph import Walk, shared_nearest
@@ -77,9 +77,9 @@ class Coherence(Validator):
         walked = joint_shares(labels, ends, classes)
         merit = (
             information(walked)
-            + self.agreement_weight * agreement(walked)
+            + self.agreement_weight * weighted_kappa(walked)
             + self.recall_weight * macro_recall(joint_shares(labels, start["beliefs"], classes))
-            + self.start_weight * agreement(joint_shares(labels, start["labels"], classes))
+            + self.start_weight * weighted_kappa(joint_shares(labels, start["labels"], classes))
         )
         if macro_accuracy(labels, start["labels"]) < MIN_KEPT:
             merit -= 1  # Merging most classes leaves a few that are very coherent, and wrong.
@@ -104,9 +104,10 @@ class Coherence(Validator):
         return merit - self.start.setdefault("merit", merit)
 
     def _begin_live(self, beliefs: Tensor, live: Live, rows: Tensor) -> None:
-        other = live.features_in(self.trunk, rows) if self.trunk and live.features_in else None
-        features = live.trunk_features(rows) if other is None else other
-        self.begin(beliefs, shared_nearest(features, self.neighbours), other is not None)
+        if not (self.trunk and live.features_in):
+            self.begin(beliefs, shared_nearest(live.trunk_features(rows), self.neighbours), False)
+        elif (features := live.features_in(self.trunk, rows)) is not None:
+            self.begin(beliefs, shared_nearest(features, self.neighbours), True)
 
     def state_dict(self) -> dict[str, Any]:
         return self.start

@@ -1,28 +1,18 @@
 """The graph that links each target image to its nearest others, and random walks on it."""
 
-import math
-
 import numpy as np
 import torch
-from scipy import sparse
 from torch import Tensor
-from torch.nn.functional import normalize
 
 from shiftlab.fingerprint.content import digest
-from shiftlab.validators.rows import blocks
+from shiftlab.losses.propagation import centred_units, nearest_others, propagate, walk_matrix
 
-QUERY_BLOCK = 1024
 _latest: dict[str, Tensor] = {}  # A search's trials all start from one model.
 
 
 def nearest_rows(features: Tensor, count: int) -> Tensor:
     """Of shape (N, count): the other rows with the highest cosine, after centring."""
-    unit, found = normalize(features - features.mean(dim=0)), []
-    for rows in blocks(len(unit), QUERY_BLOCK):
-        cosines = unit[rows] @ unit.T
-        cosines.diagonal(rows.start).fill_(-math.inf)
-        found.append(cosines.topk(min(count, len(unit) - 1)).indices)
-    return torch.cat(found)
+    return nearest_others(centred_units(features), count)[1]
 
 
 def shared_nearest(features: Tensor, count: int) -> Tensor:
@@ -33,21 +23,11 @@ def shared_nearest(features: Tensor, count: int) -> Tensor:
 
 
 class Walk:
-    """Steps along the links of `nearest` in either direction. Its matrix W has rows of sum 1."""
+    """Steps along the links of `nearest` in either direction, each as likely as another."""
 
     def __init__(self, nearest: Tensor) -> None:
-        size, count = nearest.shape
-        ends = np.arange(size).repeat(count), nearest.numpy().ravel()
-        links = sparse.csr_array((np.ones(size * count), ends), shape=(size, size))
-        links = links + links.T
-        links = links if count else sparse.eye_array(size)  # A lone image stays where it is.
-        self.matrix = (sparse.diags_array(1 / links.sum(axis=1)) @ links).astype(np.float32)
+        self.matrix = walk_matrix(nearest, torch.ones(nearest.shape).double()).astype(np.float32)
 
     def spread(self, values: Tensor, steps: int, restart: float = 0.0) -> Tensor:
         """Repeats V ← (1 − restart) W V + restart · values, for values of shape (N, C)."""
-        spread = start = values.float().numpy()
-        for _ in range(steps):
-            spread = self.matrix @ spread
-            if restart:
-                spread = (1 - restart) * spread + restart * start
-        return torch.from_numpy(spread).double()
+        return propagate(self.matrix, values.float(), 1 - restart, steps).double()

@@ -1,6 +1,7 @@
 """Features from a pretrained trunk that has seen neither domain's labels."""
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,18 @@ _unavailable: set[str] = set()  # so that a search without a network tries only 
 
 class _NoWeightsError(Exception):
     pass
+
+
+@cache
+def require_weights(trunk: str) -> None:
+    """For a selector, before anything trains."""
+    try:
+        _build(trunk)
+    except UserError as error:
+        raise UserError(
+            f"The selector judges by the features of {trunk}. Fetch its weights with shiftlab data "
+            f"download, or set validator.trunk=null to use the model's own trunk. {error}"
+        ) from error
 
 
 def independent_features(
@@ -55,9 +68,13 @@ def independent_features(
 def _pretrained(trunk: str) -> Net:
     if trunk not in _unavailable:
         try:
-            with torch.random.fork_rng(devices=[]):  # Building a net draws random numbers.
-                return build_net(Architecture(trunk, "linear", ("",), PREPROCESSING), True)
+            return _build(trunk)
         except UserError as error:
             _unavailable.add(trunk)
-            notice(f"the selector judges by the model's own trunk, which is less sure. {error}")
+            notice(f"a recorded validator gives no scores without {trunk}. {error}")
     raise _NoWeightsError
+
+
+def _build(trunk: str) -> Net:
+    with torch.random.fork_rng(devices=[]):  # Building a net draws random numbers.
+        return build_net(Architecture(trunk, "linear", ("",), PREPROCESSING), True)

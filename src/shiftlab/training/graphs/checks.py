@@ -43,6 +43,9 @@ def check_parts(method: Method, callbacks: Sequence[Callback]) -> None:
         raise NotReplayableError("trainer.detect_anomaly looks at every operation")
     if len(signature(method.training_step).parameters) > 1:
         raise NotReplayableError("training_step takes the batch's index")
+    for kind in map(type, method.trainer.optimizers):
+        if kind is torch.optim.LBFGS or not kind.__module__.startswith("torch.optim."):
+            raise NotReplayableError(f"{kind.__name__} may run the step again, through a closure")
     hooks = [(method, hook, Method) for hook in (*INNER_HOOKS, *OWN_OPTIMIZATION)]
     hooks += [(each, hook, Callback) for each in callbacks for hook in INNER_HOOKS]  # type: ignore[misc]
     for part, hook, parent in hooks:
@@ -56,6 +59,8 @@ def watching_the_host(method: Method) -> Iterator[list[str]]:
     trainer, objections = method.trainer, list[str]()
     state = HostState(method, optimizer=[each.param_groups for each in trainer.optimizers])
     generators = _host_generators(method.device)
+    steering = getattr(method, "target_weights", torch.empty(0))
+    version = steering._version  # by which the sampler knows that they have changed
     method.host_reads.clear()
     method._trainer = _NotingReads(trainer, method.host_reads)  # type: ignore[assignment]
     try:
@@ -66,8 +71,12 @@ def watching_the_host(method: Method) -> Iterator[list[str]]:
     objections += [f"the step uses {name}" for name in sorted(method.host_reads)]
     if name := state.change():
         objections.append(f"the step sets {name} anew, and not in place")
+    if steering._version != version:
+        objections.append("the step changes target_weights, which the CPU draws by")
     if _host_generators(method.device) != generators:
         objections.append("the step draws random numbers on the CPU")
+    if state.has_hooks():
+        objections.append("a layer or a weight has a hook, which a replay would not call")
 
 
 class _NotingReads:

@@ -16,6 +16,7 @@ from shiftlab.methods.base import Method
 BOOKKEEPING = frozenset(
     {"_step", "host_reads", "unread_terms", "_host_weights", "_trainer", "_current_fx_name"}
 )
+HOOKS = "_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks"
 PLAIN = bool, int, float, str
 
 
@@ -28,6 +29,7 @@ class HostState:
     def __init__(self, method: Method, **others: Any) -> None:
         self.method, self.groups = method, range(len(method.optimized_groups()))
         self.tensors: list[Tensor] = []
+        self._layers: list[nn.Module] = []
         self._arrays: list[np.ndarray] = []
         self._places: list[tuple[str, Collection[Any]]] = []
         self._seen = {id(method)}
@@ -50,6 +52,16 @@ class HostState:
         facts = self._measure()
         return next((name for name in facts if facts[name] != self._facts[name]), None)
 
+    def has_hooks(self) -> bool:
+        """Of the kinds that torch calls in a forward or a backward pass."""
+        on_layers = (
+            getattr(layer, kind) for layer in (self.method, *self._layers) for kind in HOOKS
+        )
+        return any((*on_layers, *self._tensor_hooks(), nn.modules.module._has_any_global_hook()))
+
+    def _tensor_hooks(self) -> list[bool]:
+        return [bool(t._backward_hooks or t._post_accumulate_grad_hooks) for t in self.tensors]
+
     def _own(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self.method).items() if name not in BOOKKEEPING}
 
@@ -67,6 +79,7 @@ class HostState:
             "the stage": [*map(self.method.in_stage, self.groups)],
             "a tensor's memory": [tensor.data_ptr() for tensor in self.tensors],
             "requires_grad": [tensor.requires_grad for tensor in self.tensors],
+            "a hook": [*self._tensor_hooks(), bool(nn.modules.module._has_any_global_hook())],
             "a numpy array": [array.tobytes() for array in self._arrays],
         }
 
@@ -83,6 +96,7 @@ class HostState:
             for key, item in _items(value):
                 self._walk(_join(path, key), item)
         elif hasattr(value, "__dict__"):
+            self._layers += [value] * isinstance(value, nn.Module)
             self._walk(path, vars(value))
 
 

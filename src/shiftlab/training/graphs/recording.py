@@ -30,7 +30,7 @@ class Recording:
     """A graph for each stretch between two optimizer steps, so for most methods a single one.
 
     Optimizers stay outside. Their kernels take momentum as a Python number, which a schedule
-    changes at every step; and so any optimizer, schedule and clipping hook works unchanged.
+    changes at every step; and so torch's optimizers, schedules and clipping work unchanged.
     """
 
     def __init__(self, method: Method, step: Step, batch: Any) -> None:
