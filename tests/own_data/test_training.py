@@ -159,7 +159,7 @@ def test_a_collapse_is_flagged_without_labels_also_in_a_student_that_inherits_it
 
 
 def test_a_model_that_never_learned_is_not_taken_for_a_skewed_target(own):
-    run = own.train("pretrain.optimizer.lr=0.0", "optimizer.lr=0.0", "method=mcc")
+    run = own.train("pretrain.optimizer.lr=0.5", "optimizer.lr=0.0", "method=mcc")
     assert run.result["without_labels"]["baseline_agreement"] == 1
     assert "have collapsed" in own.output
 

@@ -10,7 +10,7 @@ from sklearn.metrics import mutual_info_score
 
 from shiftlab.errors import UserError
 from shiftlab.validators import independent
-from shiftlab.validators.association import information, joint_shares
+from shiftlab.validators.association import information, joint_shares, weighted_kappa
 from shiftlab.validators.graph import Walk
 from shiftlab.validators.outputs import Checkpoint, Live, SplitOutputs
 from shiftlab.validators.views import draws_for, moved, relit
