@@ -28,7 +28,7 @@ def plan_of(overrides: str) -> Plan:
 
 def training_of(overrides: str) -> Training:
     """No source-only model or teacher is trained: a step takes as long with any weights."""
-    plan = plan_of(f"{overrides} steps=1000000 model.pretrained=false")
+    plan = plan_of(f"{overrides} steps=1000000 model.pretrained=false trainer.cuda_graph=true")
     teacher = new_net(plan.pretraining, pretrained=False) if plan.role == "teacher" else None
     device = find_devices(plan.settings["trainer"])[0]
     return assemble(
