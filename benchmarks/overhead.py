@@ -8,7 +8,7 @@ import torch
 from benchmarks.product import parts_of, steps_in_turns
 from benchmarks.timing import Work, print_ratios
 from shiftlab.data.pixels import unit_range
-from shiftlab.hardware import fastest_precision
+from shiftlab.hardware import is_faster_in_bf16
 from shiftlab.training.parts import Parts
 
 FROZEN = "method=mcc data=office31 data.task=D-to-W model=resnet50 model.frozen=true"
@@ -30,8 +30,7 @@ def _bare_step(parts: Parts, device: torch.device) -> Work:
         for split in (batches.source, batches.target)
     )
     labels = torch.from_numpy(batches.source.labels).to(device)
-    parameters = sum(each.numel() for each in method.parameters())
-    in_bf16 = fastest_precision(device, parameters) == "bf16-mixed"
+    in_bf16 = is_faster_in_bf16(method, device)
     draws = (
         [torch.randint(len(x), (batches.batch_size,), device=device) for x in (source, target)]
         for _ in count()

@@ -6,10 +6,12 @@ import platform
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 # Below this size a step is mostly overhead, and casting to bf16 costs more than it saves.
 MIN_PARAMETERS_FOR_BF16 = 1_000_000
+# A CPU's depthwise convolutions are slower in bf16, and they are most of a MobileNet's time.
+MIN_PARAMETERS_IF_DEPTHWISE = 10_000_000
 
 
 def best_device() -> torch.device:
@@ -24,9 +26,17 @@ def has_native_bf16(device: torch.device) -> bool:
     return device.type == "cpu" and is_supported()
 
 
-def fastest_precision(device: torch.device, parameters: int) -> str:
-    worthwhile = parameters >= MIN_PARAMETERS_FOR_BF16 and has_native_bf16(device)
-    return "bf16-mixed" if worthwhile else "32-true"
+def blas_skips_avx512(device: torch.device) -> bool:
+    """On AMD's processors MKL does, and oneDNN does not. They are those with bf16 and no AMX."""
+    has_amx = getattr(torch.cpu, "_is_amx_tile_supported", lambda: True)
+    return device.type == "cpu" and has_native_bf16(device) and not has_amx()
+
+
+def is_faster_in_bf16(module: nn.Module, device: torch.device) -> bool:
+    convolutions = (each for each in module.modules() if isinstance(each, nn.Conv2d))
+    depthwise = device.type == "cpu" and any(1 < c.groups == c.in_channels for c in convolutions)
+    least = MIN_PARAMETERS_IF_DEPTHWISE if depthwise else MIN_PARAMETERS_FOR_BF16
+    return sum(map(torch.numel, module.parameters())) >= least and has_native_bf16(device)
 
 
 def arithmetic(device: torch.device, precision: object) -> str:

@@ -12,7 +12,7 @@ from torch.optim.swa_utils import AveragedModel, update_bn
 
 from shiftlab.console import progress
 from shiftlab.errors import DivergedError
-from shiftlab.hardware import fastest_precision
+from shiftlab.hardware import is_faster_in_bf16
 
 Fetch = Callable[[np.ndarray], Tensor]  # the images of these ids, on the device
 
@@ -52,7 +52,7 @@ class Recipe:
         schedule = CosineAnnealingLR(sgd, max(1, steps // 2), eta_min=self.lr / 2)
         mean = AveragedModel(net.train().features)
         sides = torch.arange(2, device=y.device).repeat_interleave(size)
-        in_bf16 = fastest_precision(y.device, sum(map(torch.numel, net.parameters()))) != "32-true"
+        in_bf16 = is_faster_in_bf16(net, y.device)
 
         def batches(epochs: int) -> Iterator[np.ndarray]:
             for _ in range(epochs):

@@ -13,7 +13,7 @@ from shiftlab.data.pixels import Augment, Pixels, open_pixels, unit_range
 from shiftlab.data.task import Part, count_rows
 from shiftlab.fingerprint.code import code_digest
 from shiftlab.fingerprint.content import digest
-from shiftlab.hardware import eval_batch_size, fastest_precision
+from shiftlab.hardware import eval_batch_size, is_faster_in_bf16
 from shiftlab.models.files import weights_digest
 from shiftlab.models.heads import UnitFeatures
 from shiftlab.models.modes import evaluating
@@ -32,18 +32,21 @@ def run_trunk(tap: Tap, pixels: Pixels, rows: np.ndarray, device: torch.device) 
     """Features batch by batch, in eval mode: as the saved model will compute them."""
     trunk = tap.net.trunk.to(device)
     size = eval_batch_size(pixels.preprocessing.shape, device)
+
+    def pack(start: int) -> Tensor:
+        return tap.pack(unit_range(pixels.take(rows[start : start + size]).to(device))).cpu()
+
+    starts = range(0, len(rows), size)
     with evaluating(trunk), progress("Running the trunk", len(rows)) as report:
-        for start in range(0, len(rows), size):
-            with torch.no_grad():
-                features = tap.pack(unit_range(pixels.take(rows[start : start + size]).to(device)))
-            yield features.cpu()
+        for start, features in zip(starts, tap.map(pack, starts, device), strict=True):
+            yield features
             report(start + len(features))
     trunk.cpu()
 
 
 def bears_bf16(net: Net, part: Part, device: torch.device) -> bool:
-    """Whether its rounding is small beside what tells these images apart. MobileNet's is not."""
-    if fastest_precision(device, sum(map(torch.numel, net.trunk.parameters()))) == "32-true":
+    """Whether its rounding is small beside what tells these images apart."""
+    if not is_faster_in_bf16(net.trunk, device):
         return False
     pixels = open_pixels(part, net.architecture.preprocessing)
     rows = part.rows[some_rows(len(part.rows), BF16_PROBES, "bf16")]

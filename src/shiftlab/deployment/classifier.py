@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
+from contextlib import closing
+from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -33,6 +34,7 @@ from shiftlab.runs.result import Scores
 
 Input = str | PathLike[str] | Image.Image
 Skip = Callable[[Path | None, Exception], object]  # hears of each image that is left out
+Answered = tuple[Path | Image.Image, np.ndarray | Exception]
 
 
 class Prediction(NamedTuple):
@@ -104,23 +106,32 @@ class Classifier(nn.Module):
     def _predictions(
         self, images: Iterator[Path | Image.Image], skip: Skip | None
     ) -> Iterator[Prediction]:
-        device = next(self.parameters()).device
-        with ThreadPoolExecutor() as pool:
-            while batch := list(islice(images, eval_batch_size(self.image_shape, device))):
-                paths, readable = [], []
-                for image, pixels in zip(batch, pool.map(self._pixels, batch), strict=True):
-                    path = image if isinstance(image, Path) else None
-                    if isinstance(pixels, np.ndarray):
-                        paths.append(path)
-                        readable.append(pixels)
-                    elif skip:
-                        skip(path, pixels)
-                    else:
-                        raise UnreadableImageError(f"Cannot read {image} ({pixels}).")
-                for path, p in zip(paths, self._probabilities(readable, device), strict=True):
+        device, tap = next(self.parameters()).device, Tap(self.net)
+        size = eval_batch_size(self.image_shape, device)
+
+        def answer(batch: list[Path | Image.Image]) -> Iterator[Answered]:
+            decoded = list(decoders.map(self._pixels, batch))
+            readable = [each for each in decoded if isinstance(each, np.ndarray)]
+            rows = iter(self._probabilities(readable, device))
+            answers = [next(rows) if isinstance(each, np.ndarray) else each for each in decoded]
+            return zip(batch, answers, strict=True)
+
+        batches = iter(lambda: list(islice(images, size)), [])
+        with (
+            evaluating(self),
+            ThreadPoolExecutor() as decoders,
+            closing(tap.map(answer, batches, device)) as answered,
+        ):
+            for image, p in chain.from_iterable(answered):
+                path = image if isinstance(image, Path) else None
+                if isinstance(p, np.ndarray):
                     by_class = dict(zip(self.classes, p.tolist(), strict=True))
                     label = self.classes[p.argmax()]
                     yield Prediction(path, label, by_class[label], by_class)
+                elif skip:
+                    skip(path, p)
+                else:
+                    raise UnreadableImageError(f"Cannot read {image} ({p}).")
 
     def _pixels(self, image: Path | Image.Image) -> np.ndarray | Exception:
         try:
@@ -146,9 +157,8 @@ class Classifier(nn.Module):
         if not pixels:
             return np.empty(0)
         x = torch.from_numpy(np.stack(pixels)).permute(0, 3, 1, 2).to(device)
-        with evaluating(self):
-            features = Tap(self.net).pack(unit_range(x))  # as the run's test computed them
-            return self.net.classify(features).logits.softmax(dim=1).cpu().numpy()
+        features = Tap(self.net).pack(unit_range(x))  # as the run's test computed them
+        return self.net.classify(features).logits.softmax(dim=1).cpu().numpy()
 
 
 def _single_images(given: Input) -> Iterable[Path | Image.Image]:

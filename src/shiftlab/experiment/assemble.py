@@ -23,7 +23,7 @@ from shiftlab.experiment.callbacks import build_callbacks
 from shiftlab.experiment.plan import Stage
 from shiftlab.experiment.starting import starting_net
 from shiftlab.experiment.validators import build_validators
-from shiftlab.hardware import eval_batch_size, fastest_precision, seed_torch
+from shiftlab.hardware import eval_batch_size, is_faster_in_bf16, seed_torch
 from shiftlab.methods.base import Beside, Method
 from shiftlab.methods.kd.base import KDModule
 from shiftlab.methods.kd.erm import ERM
@@ -118,8 +118,7 @@ def _with_precision(
 ) -> TrainerSettings:
     if options.precision != "auto":
         return options
-    parameters = sum(parameter.numel() for parameter in method.parameters())
-    return options | {"precision": fastest_precision(device, parameters)}
+    return options | {"precision": "bf16-mixed" if is_faster_in_bf16(method, device) else "32-true"}
 
 
 def preprocessing(settings: Settings) -> Preprocessing:

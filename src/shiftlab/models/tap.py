@@ -1,13 +1,14 @@
 """What a distillation method reads from a net: logits, features, and the maps that it chose."""
 
 import math
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
+from shiftlab.hardware import keep_freed_memory
+from shiftlab.models.inference import Answer, Batch, fastest_kernels, side_by_side
 from shiftlab.models.net import Net
 from shiftlab.models.stages import Stages
 from shiftlab.types import TappedOutput
@@ -29,12 +30,20 @@ class Tap:
         vector, maps = self._unpack(x) if x.ndim == 2 else self._read(x)
         return TappedOutput(*self.net.classify(vector), maps)
 
+    @torch.no_grad()
     def pack(self, x: Tensor) -> Tensor:
         """All that the trunk contributes, as one float32 row per image."""
-        in_bf16 = self.net.trunk_dtype(x.device) == torch.bfloat16
-        with torch.autocast(x.device.type, torch.bfloat16) if in_bf16 else nullcontext():
+        with fastest_kernels(x.device, self.net.trunk_dtype(x.device)):
             vector, maps = self._read(x)
         return torch.cat([vector, *(each.movedim(1, 3).flatten(1) for each in maps)], dim=1).float()
+
+    def map(
+        self, work: Callable[[Batch], Answer], batches: Iterable[Batch], device: torch.device
+    ) -> Generator[Answer, None, None]:
+        """For work that calls `pack`. Hooks and a user's own module may not bear two threads."""
+        keep_freed_memory()
+        may_share = device.type == "cpu" and not (self.stages or self.net.architecture.module)
+        yield from (side_by_side if may_share else map)(work, batches)
 
     @property
     def shapes(self) -> list[tuple[int, int, int]]:
