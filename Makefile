@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-data test-cluster test-manual test-released test-install test-versions bench install lint format
+.PHONY: run test test-data test-cluster test-manual test-browser test-released test-install test-versions bench install lint format
 
 run: .venv/.installed
 	$(BIN)/shiftlab train $(ARGS)
@@ -18,6 +18,9 @@ test-cluster: install
 
 test-manual: install
 	$(BIN)/pytest -n 2 -m manual $(ARGS)
+
+test-browser: install
+	$(BIN)/pytest -m browser $(ARGS)
 
 test-released: install .venv/released
 	$(BIN)/pytest -n 2 --dist loadfile -m released $(ARGS)

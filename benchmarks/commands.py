@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -14,7 +15,7 @@ from tempfile import TemporaryDirectory
 import torch
 
 from benchmarks.office_folders import link, split_webcam
-from benchmarks.timing import print_ratios, timed
+from benchmarks.timing import alternating, print_ratios, timed
 from shiftlab.config.datasets import dataset_settings
 
 RELEASE = "56e47f3"
@@ -26,7 +27,8 @@ README = {
     "predict": "predict small new-images --out predictions.csv",
     "export": "export small --format onnx --out model.onnx",
 }
-PHOTOS, TRIALS, ROUNDS = 2000, 8, 3
+AS_LONG = "steps=600 validations=10"
+PHOTOS, TRIALS, ROUNDS = 2000, 10, 2
 
 
 @dataclass(frozen=True)
@@ -85,23 +87,25 @@ def four_commands(versions: dict[str, Version]) -> None:
 def a_trial(versions: dict[str, Version]) -> None:
     """A longer search less a shorter one, which leaves out their start and end."""
 
-    def seconds(version: Version) -> float:
-        search = f"search {FOLDERS} method=mcc out=trials force=true"
+    def seconds(version: Version, words: str = "") -> float:
+        search = f"search {FOLDERS} method=mcc out=trials force=true {words}"
+        shutil.rmtree(version.home / "trials", ignore_errors=True)
         few, many = (version.seconds(f"{search} search.trials={n}") for n in (1, 1 + TRIALS))
         return (many - few) / TRIALS
 
-    _compare("A trial of mcc on cached features", versions, seconds, ROUNDS)
+    timers = {name: partial(seconds, version) for name, version in versions.items()}
+    timers["shiftlab at the release's length"] = partial(seconds, versions["shiftlab"], AS_LONG)
+    print_ratios("A trial of mcc on cached features", alternating(timers, ROUNDS))
 
 
 def predicting(versions: dict[str, Version]) -> None:
     work = f"predict on {PHOTOS:,} photos with DINOv2"
-    _compare(work, versions, lambda version: version.seconds("predict best photos"), ROUNDS)
+    _compare(work, versions, lambda version: version.seconds("predict best photos"), 1)
 
 
 def _compare(
     work: str, versions: dict[str, Version], measure: Callable[[Version], float], rounds: int
 ) -> dict[str, list[float]]:
-    table = [[measure(version) for version in versions.values()] for _ in range(rounds)]
-    seconds = dict(zip(versions, map(list, zip(*table, strict=True)), strict=True))
+    seconds = alternating({name: partial(measure, v) for name, v in versions.items()}, rounds)
     print_ratios(work, seconds)
     return seconds

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from statistics import median
 
 import torch
@@ -27,8 +28,13 @@ def timed(work: Work, repeats: int) -> float:
 
 def in_turns(works: dict[str, Work], repeats: int, rounds: int = ROUNDS) -> dict[str, Seconds]:
     """A first round warms up, and is dropped."""
-    table = [[timed(work, repeats) for work in works.values()] for _ in range(rounds + 1)]
-    return dict(zip(works, map(list, zip(*table[1:], strict=True)), strict=True))
+    timers = {name: partial(timed, work, repeats) for name, work in works.items()}
+    return {name: seconds[1:] for name, seconds in alternating(timers, rounds + 1).items()}
+
+
+def alternating(timers: dict[str, Callable[[], float]], rounds: int) -> dict[str, Seconds]:
+    table = [[timer() for timer in timers.values()] for _ in range(rounds)]
+    return dict(zip(timers, map(list, zip(*table, strict=True)), strict=True))
 
 
 def print_ratios(work: str, seconds: dict[str, Seconds]) -> None:

@@ -9,7 +9,8 @@ defaults:
 data:
   target_labeled: true # false: its subfolders, or its CSV's labels, are not classes
   class_subfolders: false # true: a source's top folders are the classes, whatever folders they hold
-  val: null # a few labeled target images to select on
+  labels: null # a few labeled target images, which select, train and calibrate
+  val: null # the same, only to select on
   domains_are_paths: true
   domains: {}
 balance: classes

@@ -8,6 +8,7 @@ std: null
 pretrained: ${if:${.module},${names_weights:${.name},${.weights}},true}
 interpolation: ${if:${.pretrained},null,bilinear} # resizes images; null is that of the weights
 frozen: false # run the trunk once per image, and train only the layers after it
+frozen_share: 0.0 # of a trunk that trains: its first layers, up to this share of its weights, do not
 feature_layer: ${if:${.frozen},6,${protocol.feature_layer}}
 # mlp, linear, bottleneck or wide_bottleneck; on a frozen trunk also unit_mlp or unit_linear
 classifier: ${protocol.classifier}

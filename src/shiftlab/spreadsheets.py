@@ -6,6 +6,7 @@ from pathlib import Path
 FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 NUMBER = re.compile(r"[-+]\d[\d.]*(e[-+]?\d+)?( ± [\d.]+)?( \(\d+\))?")
 FAILED_FORMULAS = "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!"
+FLAGS = {True: "true", False: "false", None: ""}
 
 
 def to_cell(text: str) -> str:

@@ -3,7 +3,9 @@ from pathlib import Path
 import pytest
 
 from benchmarks import label_shift
-from benchmarks.label_shift import Task, images_of, main, read_rows
+from benchmarks.each_task import read_rows
+from benchmarks.label_shift import main
+from benchmarks.own_tasks import Task, images_of
 
 TINY = "model=small model.frozen=true steps=4 pretrain.steps=60 search.trials=1 trainer=cpu"
 

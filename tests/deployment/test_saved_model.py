@@ -53,7 +53,8 @@ def test_the_model_file_alone_repeats_the_trainings_test_in_a_new_process(own):
     for folder in ("labeled", "tested", "cache"):
         shutil.rmtree(folder)
     Forked(["evaluate", "moved.safetensors", "new", "--out", "scores.json"]).finish()
-    assert json.loads(Path("scores.json").read_text()) == expected | {"skipped": 0}
+    scores = json.loads(Path("scores.json").read_text())
+    assert {key: scores[key] for key in (*expected, "skipped")} == expected | {"skipped": 0}
     assert own.shiftlab("evaluate", run.path, "new") == 1
     assert "has no model.safetensors" in own.output
 
@@ -75,7 +76,7 @@ def test_the_command_and_python_agree_on_paths_csvs_and_pil_images(own):
         read_rows(Path("p.csv")),
         shiftlab.load("m", device=best_device()),
     )  # as the command
-    assert list(rows[0]) == ["path", "label", "confidence", "p_nought", "p_one", "p_two"]
+    assert list(rows[0]) == ["path", "label", "confidence", "unknown", "p_nought", "p_one", "p_two"]
     paths = [row["path"] for row in rows]
     assert paths == sorted(map(str, Path("tested").glob("*/*")))
     for given in (paths, map(Image.open, paths), "p.csv"):
@@ -91,7 +92,9 @@ def test_names_stay_text_in_a_spreadsheet_and_read_back(own):
     Path("unlabeled").rename("=cmd")
     assert own.shiftlab("predict", "m", "=cmd", "--probabilities", "--out", "p.csv") == 0
     rows = read_rows(Path("p.csv"))
-    assert not [cell for row in rows for cell in (*row, *row.values()) if cell[0] in "=@"]
+    assert not [
+        cell for row in rows for cell in (*row, *row.values()) if cell.startswith(("=", "@"))
+    ]
     assert shiftlab.load("m").evaluate("p.csv")["accuracy"] == 1
 
 

@@ -14,6 +14,7 @@ from shiftlab.config.mistakes import checked
 from shiftlab.config.overrides import key_of
 from shiftlab.config.sweeps import axes_of, plan_sweeps
 from tests.helpers import CLASSES, REPOSITORY, digit_image, write_mnist, write_mnistm
+from tests.own_data.folders import fill_in
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
 TESTED_ELSEWHERE = "data download", "--config-dir"  # They need a server, or the user's own code.
@@ -84,7 +85,7 @@ def write_classes(folder, tint, flat=False):
     for digit, name in enumerate(CLASSES):
         (place := Path(folder, "" if flat else name)).mkdir(parents=True, exist_ok=True)
         for number in range(30):
-            digit_image(digit, number, tint).save(place / f"{digit}-{number}.png")
+            digit_image(digit, number, tint).save(place / f"{name}-{number}.png")
 
 
 @pytest.fixture
@@ -115,6 +116,8 @@ def test_its_commands_run(reader, page):
         elif words[:1] == ["shift"]:
             words += TINY_SHIFT
         assert main([command, *words]) == 0, (command, words, reader.capsys.readouterr().err)
+        if command == "suggest":
+            fill_in(Path("to-label.csv"))
 
 
 @pytest.mark.manual

@@ -44,7 +44,8 @@ def test_predict_gives_what_the_test_saw(project, native):
     def answers():
         predicted = [list(each.probabilities.values()) for each in model.predict(files)]
         tested = torch.cat([*logits_of(model.net, [part], torch.device("cpu"), "domain")])
-        assert np.allclose(predicted, tested.softmax(1), rtol=0, atol=1e-6)
+        calibrated = (tested / model.trust.temperature).softmax(1)
+        assert np.allclose(predicted, calibrated, rtol=0, atol=1e-6)
         return abs(torch.tensor(predicted) - exact).max()
 
     assert 1e-5 < answers() < 0.02

@@ -60,3 +60,11 @@ def touch(*files):
     for file in map(Path, files):
         file.parent.mkdir(parents=True, exist_ok=True)
         file.touch()
+
+
+def fill_in(sheet, count=None):
+    """As a person would, for images of unlabeled/, whose names start with their class."""
+    rows = read_rows(sheet)
+    for row in rows[:count]:
+        row["label"] = Path(row["path"]).name.partition("-")[0]
+    write_rows(sheet, [rows[0], *(row.values() for row in rows)])

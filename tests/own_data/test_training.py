@@ -2,11 +2,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-import torch
 from PIL import Image
 
-from shiftlab.training.without_labels import BothSides, estimated_accuracy
-from shiftlab.validators.outputs import SplitOutputs
 from tests.helpers import digit_image, files_under
 from tests.own_data.folders import paths_in, read_rows
 
@@ -22,7 +19,7 @@ def test_from_two_folders_to_a_small_model(own):
     assert best.result["search"]["methods"] == ["label_propagation", "mcc", "im"]
     assert (best.result["test"], best.result["domains"]["unlabeled"]["target_train"]) == (None, 30)
     assert "target accuracy unavailable" in own.output
-    assert "Estimate of target accuracy" in own.output
+    assert "No estimate of target accuracy" in own.output
     shares = best.result["without_labels"]["classes"]
 
     assert own.shiftlab("predict", "best", "unlabeled", "--out", "p.csv") == 0
@@ -133,18 +130,6 @@ def test_skipping_unreadable_images_is_counted(own):
     plan = own.plan("data.skip_unreadable=true")
     assert (plan.run.task.digest, plan.domains["labeled"].skipped) == (clean, 2)
     assert "skipping 2 unreadable" in own.output
-
-
-def sure_of(labels, margins=4.0):
-    return torch.eye(3)[labels] * torch.as_tensor(margins).reshape(-1, 1)
-
-
-def test_the_estimate_is_the_share_as_sure_as_the_source_images_that_are_right():
-    source = SplitOutputs(sure_of([0, 1, 2, 0], [1, 2, 3, 4.0]), labels=torch.tensor([1, 0, 2, 0]))
-    before = BothSides(source, SplitOutputs(sure_of([0] * 4, [0.5, 1.5, 1.5, 2.5])))
-    flawless = SplitOutputs(source.logits, labels=source.predictions)
-    after = BothSides(flawless, SplitOutputs(sure_of([0] * 4, [0.5, 1.5, 1.5, 2.5])))
-    assert estimated_accuracy(after, before) == (3 / 4 + 1 / 4) / 2
 
 
 def test_a_collapse_is_flagged_without_labels_also_in_a_student_that_inherits_it(own):

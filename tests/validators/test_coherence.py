@@ -1,5 +1,6 @@
 import math
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -9,8 +10,13 @@ from hypothesis import strategies as st
 from sklearn.metrics import mutual_info_score
 
 from shiftlab.errors import UserError
-from shiftlab.validators import independent
-from shiftlab.validators.association import information, joint_shares, weighted_kappa
+from shiftlab.validators import coherence, independent
+from shiftlab.validators.association import (
+    gain_by_renaming,
+    information,
+    joint_shares,
+    weighted_kappa,
+)
 from shiftlab.validators.graph import Walk
 from shiftlab.validators.outputs import Checkpoint, Live, SplitOutputs
 from shiftlab.validators.views import draws_for, moved, relit
@@ -87,6 +93,20 @@ def test_on_an_even_target_a_biased_source_only_model_loses_to_the_truth(seed):
     truth, features = clusters([40] * CLASSES, seed)
     biased = torch.where((truth > 2) & (torch.arange(len(truth)) % 10 > 0), 0, truth)
     assert started(biased, features).score(saying(truth)) > 0.1
+
+
+def test_a_cluster_that_is_tidied_keeps_the_class_that_it_had():
+    truth, features = clusters([150, 120])
+    split = torch.where((truth == 0) & (features[:, -1] > 0), 2 + torch.arange(270) % 2, truth)
+    split[:2] = 4
+    renamed = torch.where(truth == 0, 4, truth)
+    joint = joint_shares(renamed, split, CLASSES)
+    assert gain_by_renaming(joint) == pytest.approx(((split == 0).sum() - 2) / 270)
+    assert gain_by_renaming(joint_shares(truth, split, CLASSES)) == pytest.approx(0)
+    scorer = started(split, features)
+    with patch.object(coherence, "RENAMING", 0):
+        for_free = scorer.score(saying(renamed))
+    assert scorer.score(saying(renamed)) < min(for_free, scorer.score(saying(truth)))
 
 
 def test_merging_most_classes_loses_however_coherent_the_rest_is():

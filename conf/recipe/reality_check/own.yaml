@@ -14,12 +14,15 @@ model:
   classifier: ${if:${if:${.frozen},${pretrain.frozen},false},unit_mlp,${protocol.classifier}}
 critic:
   width: 256
+protocol:
+  joint_forward: ${eq:${model.classifier},unit_mlp} # Without batch norm, it only saves time.
 balance_target: true
 
-steps: ${if:${model.frozen},600,2000}
+steps: ${if:${model.frozen},150,2000}
+validations: ${if:${model.frozen},5,10}
 default_lr:
-  adam: ${if:${model.frozen},1e-3,1e-4}
-  sgd: ${if:${model.frozen},1e-2,1e-3}
+  adam: ${if:${model.frozen},3e-3,1e-4}
+  sgd: ${if:${model.frozen},3e-2,1e-3}
 pretrain:
   steps: 1000
   frozen: ${model.pretrained}

@@ -31,7 +31,8 @@ def grad_cam(net: Net, images: Images, label: str | None = None) -> list[Explain
         cam = LayerGradCam(lambda x: net(x).logits, layer)
         for x in batches_for(net, images):
             with torch.no_grad():
-                confidences, predictions = net(x).logits.softmax(dim=1).max(dim=1)
+                logits = net(x).logits / net.trust.temperature
+            confidences, predictions = logits.softmax(dim=1).max(dim=1)
             targets = predictions.tolist() if label is None else [classes.index(label)] * len(x)
             coarse: Any = cam.attribute(x.requires_grad_(), targets, relu_attributions=True)
             heat = interpolate(coarse.detach(), x.shape[2:], mode="bilinear")[:, 0].cpu()

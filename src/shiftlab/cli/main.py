@@ -16,6 +16,7 @@ COMMANDS = {
     "train": "adapt or distil a model; takes Hydra overrides such as method=dann",
     "search": "try many settings, and choose one model without target labels",
     "report": "turn folders of runs and searches into tables, plots and one page",
+    "suggest": "choose a few target images to label, as a CSV and a page",
     "predict": "label a folder of images with a run's model, into a CSV",
     "evaluate": "score a run's model on labeled images, class by class",
     "export": "write a run's model as ONNX or for torch.export",

@@ -12,11 +12,13 @@ from shiftlab.cli.saved_model import parser_for, reading_images
 from shiftlab.console import progress, say
 from shiftlab.errors import UserError, some
 from shiftlab.outputs import Output
-from shiftlab.spreadsheets import path_cell, to_cell
+from shiftlab.spreadsheets import FLAGS, path_cell, to_cell
+
+COLUMNS = "path", "label", "confidence", "unknown"
 
 
 def main(words: list[str]) -> int:
-    parser = parser_for("predict", "Write path, label and confidence for each image.", True)
+    parser = parser_for("predict", "Write each image's label, confidence and unknown flag.", True)
     parser.add_argument(
         "images", nargs="+", type=path, metavar="IMAGES", help="folders, CSVs or image files"
     )
@@ -40,21 +42,26 @@ def main(words: list[str]) -> int:
         _written(out) as file,
         progress("Predicting", total=None, bar=bool(arguments.out)) as report,
     ):
-        writer, count = csv.writer(file), 0
+        writer, count, flagged = csv.writer(file), 0, 0
         classes = model.classes if arguments.probabilities else ()
         for count, each in enumerate(model.stream(arguments.images, skip), start=1):
             if count == 1:
-                writer.writerow(["path", "label", "confidence", *(f"p_{c}" for c in classes)])
+                writer.writerow([*COLUMNS, *(f"p_{name}" for name in classes)])
             assert each.path
-            figures = each.confidence, *(each.probabilities[name] for name in classes)
-            writer.writerow(
-                [path_cell(start / each.path), to_cell(each.label), *(f"{p:.6f}" for p in figures)]
-            )
+            answer = to_cell(each.label), f"{each.confidence:.6f}", FLAGS[each.unknown]
+            shares = (f"{each.probabilities[name]:.6f}" for name in classes)
+            writer.writerow([path_cell(start / each.path), *answer, *shares])
+            flagged += bool(each.unknown)
             report(count)
         if not count:
             raise UserError(f"Found no readable images in {some(arguments.images)}.")
     if arguments.out:
         say(f"Images predicted: {count:,}, in {arguments.out}")
+    if flagged and (familiar := model.trust.familiar):
+        say(
+            f"Flagged as unknown: {flagged:,}. Of images like the source's, up to "
+            f"{familiar.false_alarms:.0%} are flagged wrongly."
+        )
     return 0
 
 

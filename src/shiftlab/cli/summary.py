@@ -12,6 +12,12 @@ from shiftlab.runs.result import Answers, Result, Scores, WithoutLabels
 
 T = TypeVar("T")
 LISTED_IN_FULL, EXCERPT = 40, 15  # classes
+MANY_UNKNOWN = 0.1  # of the target, beyond the false alarms
+NO_RANGE = {
+    "too_far": "the target is too far from the source to tell",
+    "unmeasured": "it needs held-out source images and the default trunk, frozen",
+    "labels": "labels that trained the model cannot test it",
+}
 
 
 def print_summary(folder: RunFolder, result: Result) -> None:
@@ -29,8 +35,10 @@ def print_summary(folder: RunFolder, result: Result) -> None:
     choice = f"Selected by {selection.validator} at step {selection.step}"
     if selection.uses_target_labels and not test:
         choice += " (uses target labels)"
-    if selection.step == 0:
+    if selection.step == 0 and not result.labels_trained:
         choice += ": the source-only model won, so nothing was adapted"
+    if result.labels_trained:
+        choice += f", and it then learned from {result.labels_trained} target labels"
     stdout.print(f"{choice}.")
     if result.protocol == "standard" and (oracle := result.oracle):
         stdout.print(f"With target labels, step {oracle.step} would win: {oracle.score:.1%}.")
@@ -98,12 +106,26 @@ def _print_without_labels(result: Result, seen: WithoutLabels) -> None:
         stdout.print(f"These are the {EXCERPT} classes whose shares differ most.")
     if result.family == "distillation" and result.method != "erm":
         stdout.print(f"It agrees with its teacher on {seen.baseline_agreement:.1%} of the target.")
-    if not test:
-        stdout.print(
-            f"Estimate of target accuracy: {seen.estimated_accuracy:.0%}. Under a strong shift "
-            "it can be 40 points too high. To know, label some target images and run "
-            "shiftlab evaluate."
-        )
+    if test:
+        print_interval(test)
+    else:
+        stdout.print(_estimate(seen))
+
+
+def print_interval(scores: Scores) -> None:
+    ends = " to ".join(f"{each:.1%}" for each in scores.accuracy_interval)
+    stdout.print(
+        f"If these {scores.n} images are a random sample, the accuracy is {ends} (95% interval)."
+    )
+
+
+def _estimate(seen: WithoutLabels) -> str:
+    if seen.accuracy_range:
+        low, high = seen.accuracy_range
+        said = f"Estimated target accuracy: {low:.0%} to {high:.0%}."
+    else:
+        said = f"No estimate of target accuracy: {NO_RANGE[seen.no_range or 'unmeasured']}."
+    return f"{said} To measure it, label the images of shiftlab suggest --random."
 
 
 def _adapts(result: Result) -> bool:
@@ -118,7 +140,7 @@ def _answers(result: Result) -> Answers:
 def _reasons(result: Result) -> Iterator[str]:
     if "skewed" not in (seen := _answers(result)):
         return
-    if _adapts(result) and result.selection.step:
+    if _adapts(result) and (result.selection.step or result.labels_trained):
         changed = 1 - seen.baseline_agreement
         yield f"It changed {changed:.1%} of the source-only model's answers on the target."
     if not (seen.collapsed or seen.evened_out):  # Then the warning gives both readings.
@@ -145,8 +167,15 @@ def _warnings(result: Result) -> Iterator[str]:
                 f"{uses} Either the {baseline} was biased, or the target is skewed and the "
                 "predictions were wrongly evened out. Check a few images of the classes that grew."
             )
+    own = result.without_labels
+    if own and (own.unknown_share or 0) > (own.false_alarms or 0) + MANY_UNKNOWN:
+        yield (
+            f"{own.unknown_share:.0%} of the target's images lie far from every labeled class, and "
+            f"predict flags them. Up to {own.false_alarms:.0%} of the source's do. They show "
+            "classes that the source lacks, or a strong shift."
+        )
     if _adapts(result) and result.without_labels:
-        if result.selection.step == 0:
+        if result.selection.step == 0 and not result.labels_trained:
             yield "adaptation did not beat source-only, so this is the source-only model."
         elif test and result.baseline and test.macro_f1 < result.baseline.macro_f1:
             yield "adaptation did not beat source-only on the test images."

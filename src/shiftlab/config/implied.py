@@ -32,7 +32,10 @@ def _data_of(teacher: RunFolder, given: Mapping[str, str | None]) -> dict[str, A
     if data.domains_are_paths:
         data.source = [data.domains[name]["path"] for name in data.source]
         data.target = data.domains[data.target]["path"]
-        for key in ("source", "target"):
+        if data.labels and not given.keys() & {"data.target", "data.val"}:
+            data.labels = data.domains[data.labels]["path"]  # so that its test rows still test
+            keys.append("labels")
+        for key in (key for key in ("source", "target", "labels") if key in keys):
             paths = data[key] if key == "source" else [data[key]]
             if f"data.{key}" not in given and (gone := [p for p in paths if not Path(p).exists()]):
                 raise UserError(

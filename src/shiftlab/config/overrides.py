@@ -20,7 +20,8 @@ from shiftlab.text_files import decode
 
 PATH_KEYS = (
     *("out", "log_dir", "teacher.run", "search.start_from", "validator.fit_on"),
-    *("data.root", "data.source", "data.target", "data.val", "model.weights", "teacher.weights"),
+    *("data.root", "data.source", "data.target", "data.val", "data.labels"),
+    *("model.weights", "teacher.weights"),
 )
 NOTHING = {
     "logger=null": "logger=none",

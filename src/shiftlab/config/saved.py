@@ -44,8 +44,10 @@ ADDED_FOR_DISTILLATION: dict[str, Any] = {
     "objective": {"_target_": "shiftlab.methods.objectives.Objective", "name": "ce"},
     "teacher_cache_gb": 4.0,
 }
-ADDED_FOR_MODELS: dict[str, Any] = {"interpolation": "bilinear"}
-ADDED_FOR_OWN_IMAGES: dict[str, Any] = {"data": {"value_range": [0, 65535], "bands": [1]}}
+ADDED_FOR_MODELS: dict[str, Any] = {"interpolation": "bilinear", "frozen_share": 0.0}
+ADDED_FOR_OWN_IMAGES: dict[str, Any] = {
+    "data": {"value_range": [0, 65535], "bands": [1], "labels": None}
+}
 REMOVED = ("needs_start",)  # from any node
 
 

@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 from shiftlab.errors import UserError, unknown_name
 from shiftlab.records import Record
 from shiftlab.values import (
+    BelowOne,
     Count,
     NonNegative,
     Portion,
@@ -68,6 +69,7 @@ class DataSettings(Record):
     source: list[str]
     target: str
     val: Text | None = None
+    labels: Text | None = None
     task: str | None
     default_source: list[str]
     held_out: list[str]
@@ -91,6 +93,7 @@ class ModelSettings(Record):
     name: Text
     pretrained: bool
     frozen: bool
+    frozen_share: BelowOne = 0.0
     feature_layer: Literal[0, 6, 8]
     classifier: Text
     image_size: Count | None
@@ -137,6 +140,7 @@ class AugmentSettings(Record):
     mix: dict[str, Any] | None
     style: dict[str, Any] | None
     unless_frozen: bool = False
+    name: Text | None = None  # for reports, where the transforms do not tell it from another
     needs_rgb: bool = False
     needs_domains: bool = False
 

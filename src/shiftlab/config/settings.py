@@ -55,6 +55,9 @@ def effective(config: Mapping[str, Any]) -> Settings:
         settings.validator = deepcopy(settings.pretrain.validator)
     for validator in settings.validator, settings.pretrain.get("validator", {}):
         validator.setdefault("source_threshold", settings.protocol.source_threshold)
+    for node in [settings.validator, *settings.recorded.values()] if settings.data.labels else ():
+        if node and node["_target_"] == "shiftlab.validators.coherence.Coherence":
+            node |= {"_target_": "shiftlab.validators.few_labels.FewLabels", "name": "few_labels"}
 
     for budget in (settings, settings.pretrain):
         if budget.get("steps") is not None:
@@ -190,7 +193,7 @@ def _with_pretraining_recipe(settings: Settings) -> Settings:
 
 def _apart_from_the_run(own: Settings) -> Settings:
     """Without the target and the run's own keys, so that one training serves many runs."""
-    of_target = "target", "val", "target_labeled", "label_shift"
+    of_target = "target", "val", "labels", "target_labeled", "label_shift"
     own.data |= {key: None for key in of_target if key in own.data}
     for key in ("name", "splits"):  # The digest of its data covers how that was split.
         own.protocol.pop(key, None)
@@ -212,7 +215,7 @@ def _settle_augment(settings: Settings) -> None:
 def was_overruled(override: str, given: Settings, used: Settings) -> bool:
     """As `steps` is for source_only, which pretrain.steps configures, or a teacher for erm."""
     key = override.lstrip("+").partition("=")[0].rpartition("@")[2]
-    if key in ("data.source", "data.target", "data.task", "data.val"):
+    if key in ("data.source", "data.target", "data.task", "data.val", "data.labels"):
         return False
     before, after = flatten(given), flatten(used)
     # A group stands for its choice, which one of these shows.

@@ -84,13 +84,17 @@ def _name_paths(data: DataSettings) -> None:
 
     listed = data.source if isinstance(data.source, list) else [data.source]
     sources, target = list(map(path_of, listed)), path_of(data.target)
-    val = [path_of(data.val)] if data.val else []
-    if val and val[0] in (*sources, target):
-        raise UserError("data.val must be a few labeled target images, apart from the other paths.")
-    names = _short_names([*sources, target, *val])
+    if data.val and data.labels:
+        raise UserError("data.val and data.labels do one job. Put all the labels in data.labels.")
+    few = {key: path_of(data[key]) for key in ("val", "labels") if data.get(key)}
+    for key in (key for key, path in few.items() if path in (*sources, target)):
+        raise UserError(
+            f"data.{key} must be a few labeled target images, apart from the other paths."
+        )
+    names = _short_names([*sources, target, *few.values()])
     data.domains = {name: {"path": str(path)} for path, name in sorted(names.items())}
     data.source, data.target = sorted({names[path] for path in sources}), names[target]
-    data.val = names[val[0]] if val else None
+    data |= {"val": None, "labels": None} | {key: names[path] for key, path in few.items()}
 
 
 def _short_names(paths: list[Path]) -> dict[Path, str]:

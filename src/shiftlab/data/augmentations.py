@@ -10,7 +10,7 @@ from torchvision.transforms import v2
 
 from shiftlab.hardware import send
 from shiftlab.preprocessing import Size, shape_of
-from shiftlab.values import Portion
+from shiftlab.values import Portion, Share
 
 
 class Unflipped(NamedTuple):
@@ -61,8 +61,10 @@ def zoom_flip(image_size: Size, min_area: Portion, then: Sequence[v2.Transform])
     return v2.Compose([zoom, v2.RandomHorizontalFlip(), *then])
 
 
-def whole_image(image_size: Size, min_scale: Portion, light: float) -> v2.Transform:
+def whole_image(
+    image_size: Size, min_scale: Portion, light: float, shrunk: Share = 0.8
+) -> v2.Transform:
     """Shrinks, shifts and relights. It keeps the edges, the hues, and left and right."""
-    zoom_out = v2.RandomZoomOut(fill=128, side_range=(1, 1 / min_scale), p=0.8)
+    zoom_out = v2.RandomZoomOut(fill=128, side_range=(1, 1 / min_scale), p=shrunk)
     relight = v2.ColorJitter(brightness=light, contrast=light)
     return v2.Compose([zoom_out, v2.Resize(shape_of(image_size)), relight])

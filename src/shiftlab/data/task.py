@@ -5,7 +5,8 @@ holds none.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -99,19 +100,21 @@ class Task:
 
 @dataclass(frozen=True)
 class TargetLabels:
-    """For the oracle and the final test alone."""
+    """For the oracle and the final test alone, but for those that the user gave to be used."""
 
     train: np.ndarray
     test: np.ndarray
     test_groups: np.ndarray | None = None  # by name, as the sources may lack one
+    given: np.ndarray = field(default_factory=partial(np.empty, 0, int))  # of train's last rows
+    in_source: bool = False  # whether a source holds target images
 
     @property
     def are_known(self) -> bool:
-        return len(self.test) > 0
+        return len(self.test) > 0 and bool((self.train != UNKNOWN).all())
 
     @property
     def digest(self) -> str:
-        return digest(self.train, self.test, self.test_groups)
+        return digest(self.train, self.test, self.test_groups, self.given)
 
 
 @dataclass(frozen=True)
@@ -237,8 +240,10 @@ def _divide(
     return rows[~held_out], rows[held_out]
 
 
-def class_table(sources: Sequence[Domain], targets: Sequence[Domain]) -> np.ndarray:
-    """The sources' class names, sorted. The target has no say in it."""
+def class_table(
+    sources: Sequence[Domain], targets: Sequence[Domain], few: Domain | None = None
+) -> np.ndarray:
+    """The sources' class names, sorted. The target has no say in it. A `few` may lack some."""
     classes = np.unique(np.concatenate([source.labels for source in sources]))
     names = " and ".join(source.name for source in sources)
     if len(classes) < 2:
@@ -250,7 +255,7 @@ def class_table(sources: Sequence[Domain], targets: Sequence[Domain]) -> np.ndar
             f"The folders {some(classes)} in {names} are splits, not classes. "
             "Merge them, so that the class folders lie directly in the domain's folder."
         )
-    for target in targets:
+    for target in (*targets, *filter(None, [few])):
         if len(unknown := np.setdiff1d(target.labels, classes)):
             raise UnknownClassError(
                 f"{target.name} has classes that are not in {names}: {some(unknown)}. "

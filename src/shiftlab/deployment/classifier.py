@@ -6,7 +6,7 @@ from contextlib import closing
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -15,11 +15,10 @@ from torch import Tensor, nn
 
 from shiftlab.console import notice
 from shiftlab.data.pixels import unit_range
-from shiftlab.data.readers.class_names import spelled_as
-from shiftlab.data.readers.own import labeled_only, list_images, stream_images
+from shiftlab.data.readers.own import stream_images
 from shiftlab.deployment.export import Exported, export
 from shiftlab.deployment.locate import model_file
-from shiftlab.errors import UnreadableImageError, UserError, some
+from shiftlab.errors import UnreadableImageError
 from shiftlab.hardware import eval_batch_size
 from shiftlab.models.files import load_model
 from shiftlab.models.modes import evaluating
@@ -30,11 +29,13 @@ from shiftlab.preprocessing import UNREADABLE
 from shiftlab.preprocessing.files import decode
 from shiftlab.preprocessing.levels import SIXTEEN_BITS, in_words, loses_picture
 from shiftlab.preprocessing.memory import in_turn
-from shiftlab.runs.result import Scores
+from shiftlab.runs.result import Evaluation
+
+if TYPE_CHECKING:
+    from shiftlab.deployment.evaluation import Examined
 
 Input = str | PathLike[str] | Image.Image
 Skip = Callable[[Path | None, Exception], object]  # hears of each image that is left out
-Answered = tuple[Path | Image.Image, np.ndarray | Exception]
 
 
 class Prediction(NamedTuple):
@@ -42,6 +43,11 @@ class Prediction(NamedTuple):
     label: str
     confidence: float
     probabilities: dict[str, float]
+    unknown: bool | None = None  # None, as is the next, for a model that was saved without the flag
+    likeness: float | None = None  # a cosine to the nearest class, which is low if it is unknown
+
+
+Answered = tuple[Path | Image.Image, Prediction | Exception]
 
 
 class Classifier(nn.Module):
@@ -49,7 +55,7 @@ class Classifier(nn.Module):
 
     def __init__(self, net: Net) -> None:
         super().__init__()
-        self.net, self.classes = net, net.architecture.classes
+        self.net, self.classes, self.trust = net, net.architecture.classes, net.trust
         self.preprocessing = net.architecture.preprocessing
         self.image_shape = self.preprocessing.shape
 
@@ -58,7 +64,7 @@ class Classifier(nn.Module):
         return cls(load_model(model_file(run))).eval()
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.net(x).logits
+        return self.net(x).logits / self.trust.temperature
 
     def predict(
         self, images: Input | Iterable[Input], skip: Skip | None = None
@@ -73,26 +79,23 @@ class Classifier(nn.Module):
         given = [images] if isinstance(images, str | PathLike | Image.Image) else images
         return self._predictions((one for each in given for one in _single_images(each)), skip)
 
-    def evaluate(self, labeled: str | PathLike[str], skip: Skip | None = None) -> Scores:
-        """On class folders or a CSV. The figures are those of `test` in result.json."""
-        from shiftlab.training.scoring import scores  # Predicting should not wait for its imports.
+    def evaluate(self, labeled: str | PathLike[str], skip: Skip | None = None) -> Evaluation:
+        """On class folders or a CSV. It gives the figures of `test` in result.json, and more."""
+        return self.examine(labeled, skip).scores
 
-        path = Path(labeled).expanduser()
-        listed = spelled_as(self.classes, labeled_only(list_images(path), path), path)
-        if unknown := sorted({each.label for each in listed} - set(self.classes)):
-            raise UserError(
-                f"{path} has classes that the model does not know: {some(unknown)}. "
-                f"It knows {some(self.classes)}."
-            )
-        said = {p.path: p.label for p in self._predictions((each.path for each in listed), skip)}
-        index = {name: number for number, name in enumerate(self.classes)}
-        pairs = [
-            (index[said[each.path]], index[each.label]) for each in listed if each.path in said
+    def examine(self, labeled: str | PathLike[str], skip: Skip | None = None) -> "Examined":
+        """As `evaluate`, with each image's answer beside its label."""
+        # Predicting should not wait for these imports.
+        from shiftlab.deployment.evaluation import Answer, examine, labeled_images
+
+        listed = labeled_images(Path(labeled).expanduser(), self.classes)
+        said = {p.path: p for p in self._predictions((each.path for each in listed), skip)}
+        answers = [
+            Answer(each.path, each.label, p.label, p.confidence, p.unknown, p.likeness)
+            for each in listed
+            if (p := said.get(each.path))
         ]
-        if not pairs:
-            raise UserError(f"None of the images of {path} can be read.")
-        predictions, labels = torch.tensor(pairs).T
-        return scores(predictions, labels, self.classes) | {"skipped": len(listed) - len(pairs)}
+        return examine(answers, self.classes, skipped=len(listed) - len(answers))
 
     def export(
         self, path: str | PathLike[str], format: str = "onnx", *, force: bool = False
@@ -111,9 +114,8 @@ class Classifier(nn.Module):
 
         def answer(batch: list[Path | Image.Image]) -> Iterator[Answered]:
             decoded = list(decoders.map(self._pixels, batch))
-            readable = [each for each in decoded if isinstance(each, np.ndarray)]
-            rows = iter(self._probabilities(readable, device))
-            answers = [next(rows) if isinstance(each, np.ndarray) else each for each in decoded]
+            said = iter(self._answers([x for x in decoded if isinstance(x, np.ndarray)], device))
+            answers = [x if isinstance(x, Exception) else next(said) for x in decoded]
             return zip(batch, answers, strict=True)
 
         batches = iter(lambda: list(islice(images, size)), [])
@@ -122,16 +124,14 @@ class Classifier(nn.Module):
             ThreadPoolExecutor() as decoders,
             closing(tap.map(answer, batches, device)) as answered,
         ):
-            for image, p in chain.from_iterable(answered):
+            for image, got in chain.from_iterable(answered):
                 path = image if isinstance(image, Path) else None
-                if isinstance(p, np.ndarray):
-                    by_class = dict(zip(self.classes, p.tolist(), strict=True))
-                    label = self.classes[p.argmax()]
-                    yield Prediction(path, label, by_class[label], by_class)
+                if isinstance(got, Prediction):
+                    yield got._replace(path=path)
                 elif skip:
-                    skip(path, p)
+                    skip(path, got)
                 else:
-                    raise UnreadableImageError(f"Cannot read {image} ({p}).")
+                    raise UnreadableImageError(f"Cannot read {image} ({got}).")
 
     def _pixels(self, image: Path | Image.Image) -> np.ndarray | Exception:
         try:
@@ -153,12 +153,23 @@ class Classifier(nn.Module):
         return decoded.shown(value_range)
 
     @torch.no_grad()
-    def _probabilities(self, pixels: list[np.ndarray], device: torch.device) -> np.ndarray:
+    def _answers(self, pixels: list[np.ndarray], device: torch.device) -> list[Prediction]:
         if not pixels:
-            return np.empty(0)
+            return []
         x = torch.from_numpy(np.stack(pixels)).permute(0, 3, 1, 2).to(device)
-        features = Tap(self.net).pack(unit_range(x))  # as the run's test computed them
-        return self.net.classify(features).logits.softmax(dim=1).cpu().numpy()
+        vectors = Tap(self.net).pack(unit_range(x))  # as the run's test computed them
+        logits, familiar = self.net.classify(vectors).logits.cpu(), self.trust.familiar
+        answers = []
+        for row, p in zip(logits, (logits / self.trust.temperature).softmax(dim=1), strict=True):
+            label, by_class = (
+                self.classes[row.argmax()],
+                dict(zip(self.classes, p.tolist(), strict=True)),
+            )
+            answers.append(Prediction(None, label, by_class[label], by_class))
+        if not familiar:
+            return answers
+        pairs = zip(answers, familiar.likeness(vectors.cpu()).tolist(), strict=True)
+        return [each._replace(unknown=own < familiar.least, likeness=own) for each, own in pairs]
 
 
 def _single_images(given: Input) -> Iterable[Path | Image.Image]:

@@ -39,7 +39,8 @@ class OnPixels(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         """From uint8 RGB of shape (N, H, W, 3), as image libraries give it."""
-        return self.net(images.permute(0, 3, 1, 2).float() / 255).logits.softmax(dim=1)
+        logits = self.net(images.permute(0, 3, 1, 2).float() / 255).logits
+        return (logits / self.net.trust.temperature).softmax(dim=1)
 
 
 def export(net: Net, out: Output, format: str) -> Exported:

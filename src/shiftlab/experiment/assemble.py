@@ -28,8 +28,10 @@ from shiftlab.methods.base import Beside, Method
 from shiftlab.methods.kd.base import KDModule
 from shiftlab.methods.kd.erm import ERM
 from shiftlab.methods.uda.base import AdaptationModule
+from shiftlab.models.modes import freeze_first_layers
 from shiftlab.models.net import Architecture, Net
 from shiftlab.models.teacher import Teacher
+from shiftlab.models.trunks import Trunk
 from shiftlab.preprocessing import Preprocessing, Reading
 from shiftlab.seeding import derive_seed
 from shiftlab.training.best_model import SelectionRule
@@ -65,6 +67,8 @@ def assemble(
     beside = Beside(deepcopy(trained) if source_only else None, net.trunk if frozen else None)
     method = build_method(stage, trained, teacher).train()
     method.beside = beside
+    for trunk in (each for each in method.modules() if isinstance(each, Trunk)):
+        freeze_first_layers(trunk, settings.model.frozen_share)
 
     data = _data(stage, method, inputs, device)
     parts = Parts(

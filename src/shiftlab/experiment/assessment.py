@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -14,11 +15,9 @@ from shiftlab.data.task import labels_of
 from shiftlab.experiment.plan import Plan
 from shiftlab.experiment.trackers import Trackers
 from shiftlab.methods.kd.maps import MapKD
-from shiftlab.models.files import load_model
+from shiftlab.models.files import load_model, pin_digest
 from shiftlab.models.net import Net
-from shiftlab.runs.result import WithoutLabels
 from shiftlab.training.scoring import Reuse, predict, scores
-from shiftlab.training.without_labels import both_sides, without_labels
 from shiftlab.validators.accuracy import micro_accuracy
 
 
@@ -27,6 +26,7 @@ class Assessment:
     plan: Plan
     device: torch.device
     baseline: Net | None
+    file: Path  # of the model
 
     def introduce_teacher(self) -> None:
         assert self.baseline
@@ -34,27 +34,11 @@ class Assessment:
         # If the student will read the features of whole domains, these are among them.
         live = changes_images(settings) or not settings.teacher_cache_gb
         is_apart = live or issubclass(find_target("method", settings.method), MapKD)
-        reuse = self._baseline_reuse if is_apart else "domain"
+        reuse = self.baseline_reuse if is_apart else "domain"
         predictions = predict(self.baseline, parts, self.device, reuse)
         accuracy = micro_accuracy(predictions, torch.tensor(labels_of(parts)))
         name = self.baseline.architecture.trunk
         say(f"The teacher, {name}, scores {accuracy:.1%} on source validation.")
-
-    def without_labels(self) -> dict[str, Any]:
-        """For a user's own data."""
-        plan, task = self.plan, self.plan.run.task
-        if not (plan.settings.data.domains_are_paths and plan.settings.keep_weights):
-            return {}
-        own = before = both_sides(self._saved, task, self.device, self._reuse)
-        if self.baseline:
-            before = both_sides(self.baseline, task, self.device, self._baseline_reuse)
-        found = without_labels(task, own, before)
-        if plan.teacher_run and (theirs := plan.teacher_run.view_of(task.target_train[0])):
-            # A student takes over an adapted teacher's confidence, so its own says nothing.
-            ours = found["without_labels"] = WithoutLabels(found["without_labels"])
-            ours.estimated_accuracy = theirs.estimated_accuracy * ours.baseline_agreement
-            ours.collapsed |= theirs.collapsed and ours.skewed
-        return found
 
     def test(self, kept_predictions: Tensor | None, trackers: Trackers) -> dict[str, Any]:
         """Of the saved file, if there is one."""
@@ -63,7 +47,7 @@ class Assessment:
             return {}
         predictions = kept_predictions
         if plan.settings.keep_weights or predictions is None:
-            predictions = predict(self._saved, task.test, self.device, self._reuse)
+            predictions = predict(self.saved, task.test, self.device, self.reuse)
         if len(predictions) > 1 and len(predictions.unique()) == 1:
             label = task.classes[predictions[0]]
             notice(f"the model has collapsed: every test image gets '{label}'.")
@@ -72,19 +56,21 @@ class Assessment:
         test = scores(predictions, labels, task.classes, groups)
         if self.baseline is None:
             return {"test": test, "baseline": test if plan.role == "result" else None}
-        before = predict(self.baseline, task.test, self.device, self._baseline_reuse)
+        before = predict(self.baseline, task.test, self.device, self.baseline_reuse)
         return {"test": test, "baseline": scores(before, labels, task.classes, groups)}
 
     @cached_property
-    def _saved(self) -> Net:
-        return load_model(self.plan.folder.model)
+    def saved(self) -> Net:
+        net = load_model(self.file)
+        pin_digest(net.trunk)
+        return net
 
     @property
-    def _reuse(self) -> Reuse:
+    def reuse(self) -> Reuse:
         return "domain" if self.plan.settings.model.frozen else "nothing"
 
     @property
-    def _baseline_reuse(self) -> Reuse:
+    def baseline_reuse(self) -> Reuse:
         """One pass over a whole domain is best where the run reads all of it anyway."""
         settings = self.plan.settings
         if self.plan.role == "start":

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -15,6 +16,7 @@ from shiftlab.console import wording
 from shiftlab.errors import UserError
 from shiftlab.experiment.assemble import assemble
 from shiftlab.experiment.assessment import Assessment
+from shiftlab.experiment.finishing import Finishing
 from shiftlab.experiment.plan import Plan, make_plan
 from shiftlab.experiment.pretrained import cache_of, pretrained_net, train_as_run
 from shiftlab.experiment.prune import pruned_run
@@ -42,15 +44,14 @@ class Execution:
     def run(self, loggers: Sequence[Logger], trackers: Trackers) -> dict[str, Any]:
         """Returns the entries of result.json that training decides."""
         baseline = self._first_baseline() or self.baseline()
-        assessment = Assessment(self.plan, self.device, baseline)
+        assessment = Assessment(self.plan, self.device, baseline, self.plan.folder.model)
         if self.plan.role == "teacher":
             assessment.introduce_teacher()
         fitted = self._train(baseline, loggers)
         outcome = fitted.outcome
-        inherited = self.plan.teacher_run and self.plan.teacher_run.uses_target_labels
-        if inherited or self.plan.settings.tuned_on_target_labels:
-            outcome["selection"]["uses_target_labels"] = True
-        outcome |= assessment.without_labels()
+        outcome["selection"]["uses_target_labels"] |= self.plan.uses_target_labels
+        if self.plan.settings.keep_weights:
+            outcome |= Finishing(assessment).run()
         return outcome | assessment.test(fitted.test_predictions, trackers)
 
     def baseline(self) -> Net | None:
@@ -83,6 +84,10 @@ class Execution:
         )
         return replace(training, reverse=partial(reverse_score, plan, self.device))
 
+    def finish(self, file: Path) -> None:
+        """Does to a model that another Trainer selected what `run` does to its own."""
+        Finishing(Assessment(self.plan, self.device, self.baseline(), file)).run()
+
     def _train(self, baseline: Net | None, loggers: Sequence[Logger]) -> Fitted:
         plan, settings = self.plan, self.plan.settings
         if is_shared_start(settings):
@@ -103,7 +108,8 @@ def build_parts(settings: Settings) -> Parts:
         )
     execution = Execution(make_plan(settings))
     # A copy, since later runs share the loaded net, and the caller may change these parts.
-    return execution.training(deepcopy(execution.baseline())).parts
+    parts = execution.training(deepcopy(execution.baseline())).parts
+    return replace(parts, finish=execution.finish)
 
 
 def _first_device(settings: Settings) -> torch.device:

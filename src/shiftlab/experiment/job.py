@@ -97,7 +97,8 @@ def _run(
     is_own = settings.data.name not in datasets()  # A published dataset can be read again.
     if (is_own or taught) and settings.keep_weights:
         task = plan.run.task if is_own else Task((), (), ())
-        write_uses(folder, task, adapts(settings) or bool(settings.data.val), taught)
+        has_few = bool(settings.data.val or settings.data.labels)
+        write_uses(folder, task, adapts(settings) or has_few, taught)
 
     name = f"{run_name(settings)}/seed{settings.seed}" + (
         f"/trial{trial['number']}" if trial else ""

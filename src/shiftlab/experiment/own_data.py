@@ -1,13 +1,15 @@
 """data=folders: from the paths that the user gave to a task."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import permutations
 from pathlib import Path
 
 from shiftlab.config.schema import DataSettings, Settings
 from shiftlab.data.domain import UNLABELED, Domain, ImageFiles
-from shiftlab.data.own_task import build_own_task, is_labeled, keys_of
+from shiftlab.data.own_task import build_own_task, keys_of
 from shiftlab.data.readers.class_names import spelled_as, usual_names
+from shiftlab.data.readers.few_labels import as_typed, check_labels, filled_in
 from shiftlab.data.readers.image_table import Listed, labels_file
 from shiftlab.data.readers.levels import check_class_level
 from shiftlab.data.readers.own import as_domain, labeled_only, list_images
@@ -36,20 +38,25 @@ def own_task(
         listings = {name: _listing(name, path, data) for name, path in paths.items()}
         classes = usual_names(each.label for name in data.source for each in listings[name])
         listings = {n: spelled_as(classes, each, paths[n]) for n, each in listings.items()}
+        if data.labels:
+            listings[data.labels] = as_typed(classes, listings[data.labels])
+            check_labels(classes, listings[data.labels], paths[data.labels])
         files = {n: ImageFiles([each.path for each in own]) for n, own in listings.items()}
         files, value_range = read_alike(files, settings, teacher_run)
         for name, listed in listings.items():
             domain = as_domain(name, listed, files[name], data.skip_unreadable)
             domains[name] = replace(domain, value_range=value_range)
     target, taught = domains[data.target], None
-    if teacher_run and is_labeled(target):
+    few = domains.get(data.val or data.labels or "")
+    if teacher_run:
         compared = {key for domain in domains.values() for key in keys_of(domain)}
-        taught = known_to(teacher_run, target.images, data, compared)
+        taught = partial(known_to, teacher_run, data=data, compared=compared)
     try:
         return build_own_task(
             [domains[name] for name in data.source],
             target,
-            domains[data.val] if data.val else None,
+            few,
+            trains_on_few=bool(data.labels),
             split_seed=data.split_seed,
             test_on_all=settings.protocol.splits == "whole_target",
             taught=taught,
@@ -62,6 +69,8 @@ def own_task(
 
 def _listing(name: str, path: Path, data: DataSettings) -> list[Listed]:
     listed = list_images(path)
+    if name == data.labels:
+        return filled_in(listed, path)
     if name != data.target:
         listed = labeled_only(listed, path)
         by_folders = path.is_dir() and not labels_file(path)
@@ -75,7 +84,7 @@ def _listing(name: str, path: Path, data: DataSettings) -> list[Listed]:
         classes = sorted({each.label for each in listed} - {UNLABELED})
         raise UserError(
             f"Some images of {path} are labeled as {some(classes, 5)}, and others are not: "
-            f"{some(loose, 3)}. {NOT_CLASSES} To select on the labeled ones, give them as data.val."
+            f"{some(loose, 3)}. {NOT_CLASSES} To use the labeled ones, give them as data.labels."
         )
     return listed
 
@@ -84,5 +93,6 @@ def _check_apart(paths: dict[str, Path], data: DataSettings) -> None:
     """Or the target's folder would count as one of the source's classes."""
     for outer, inner in permutations(paths, 2):
         is_inside = paths[inner].resolve().is_relative_to(paths[outer].resolve())
-        if is_inside and paths[inner].is_dir() and (outer, inner) != (data.target, data.val):
+        is_few = outer == data.target and inner in (data.val, data.labels)
+        if is_inside and paths[inner].is_dir() and not is_few:
             raise UserError(f"{paths[inner]} lies inside {paths[outer]}. Move it out of there.")

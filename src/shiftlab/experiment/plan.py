@@ -72,6 +72,13 @@ class Plan:
         return self.settings.pretrain.role
 
     @property
+    def uses_target_labels(self) -> bool:
+        """Whichever validator selects."""
+        labels, teacher = self.target_labels, self.teacher_run
+        inherited = self.settings.tuned_on_target_labels or (teacher and teacher.uses_target_labels)
+        return bool(inherited or len(labels.given) or labels.in_source)
+
+    @property
     def code_modules(self) -> dict[str, str]:
         """A digest of each module's part in this run, or else in its pretraining."""
         return (self.pretraining.code_modules if self.pretraining else {}) | self.run.code_modules

@@ -41,7 +41,7 @@ def reverse_score(plan: Plan, device: torch.device, pseudo_labels: Tensor, adapt
 
 
 def _reversed(task: Task, pseudo_labels: np.ndarray) -> Task:
-    pseudo_labels = pseudo_labels[: len(task.target_train[0].rows)]  # without those of data.val
+    pseudo_labels = pseudo_labels[: len(task.target_train[0].rows)]  # without the labeled few
     target = replace(task.target_train[0], labels=pseudo_labels)
     held_out = hold_out_by_class(pseudo_labels, generator("reverse split"))
     unlabeled = tuple(replace(part, labels=None, groups=None) for part in task.src_train)

@@ -26,9 +26,13 @@ NOT_ARGUMENTS = (
 
 def build_validators(settings: Settings, labels: TargetLabels | None) -> list[Validator]:
     """The selector, then those that are only recorded."""
-    known = labels.train if labels else None
+
+    def known(node: Mapping[str, Any]) -> np.ndarray | None:
+        only_given = getattr(find_target("validator", node), "uses_given_labels", False)
+        return None if labels is None else labels.given if only_given else labels.train
+
     nodes = validators_of(settings).items()
-    selector, *others = (build_validator(node | {"name": name}, known) for name, node in nodes)
+    selector, *others = (build_validator(each | {"name": n}, known(each)) for n, each in nodes)
     helpers = {helper.key: helper for helper in _helpers(selector)}
     return [selector, *helpers.values(), *(each for each in others if each.key not in helpers)]
 

@@ -54,6 +54,15 @@ def propagate(graph: csr_array, p: Tensor, smoothing: float, steps: int = ITERAT
     return torch.from_numpy(q).to(p)
 
 
+def walk_ends(graph: csr_array, steps: float) -> Tensor:
+    """Of shape (N, N): where a walk from each row ends, scaled to unit length.
+
+    A fraction is the chance of one more step.
+    """
+    ends = propagate(graph, torch.eye(graph.shape[0]), 1, int(steps))
+    return normalize(propagate(graph, ends, steps % 1, 1) if steps % 1 else ends)
+
+
 def propagate_centroids(graph: csr_array, units: Tensor, log_p: Tensor, smoothing: float) -> Tensor:
     """Repeatedly propagate softmax(10 cos + ½ ln P), with the cosines to Q's class centroids."""
     q = propagate(graph, log_p.exp(), smoothing)

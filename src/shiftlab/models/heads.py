@@ -25,11 +25,21 @@ class UnitFeatures(nn.Module):
         return FEATURE_LENGTH * normalize(features - self.centre)
 
 
+class Dropout(nn.Dropout):
+    """On a CPU, torch draws a number per unit, which is a sixth of a step on cached features."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not (self.training and self.p == 0.5 and x.is_cpu):
+            return super().forward(x)
+        noise = torch.empty(-(-x.numel() // 8), dtype=torch.int64).random_().view(torch.uint8)
+        return x * (noise[: x.numel()].view(x.shape) & 2)  # 0 or 2, as likely as each other
+
+
 def mlp(width: int, classes: int) -> nn.Sequential:
     """The classifier of the adaptation paper's Table 13."""
     return nn.Sequential(
-        *(nn.Linear(width, 256), nn.ReLU(), nn.Dropout(0.5)),
-        *(nn.Linear(256, 128), nn.ReLU(), nn.Dropout(0.5)),
+        *(nn.Linear(width, 256), nn.ReLU(), Dropout(0.5)),
+        *(nn.Linear(256, 128), nn.ReLU(), Dropout(0.5)),
         nn.Linear(128, classes),
     )
 

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import torch
 from torch import nn
 
 
@@ -14,3 +15,16 @@ def evaluating(module: nn.Module) -> Iterator[None]:
     finally:
         for layer, training in modes:
             layer.training = training
+
+
+def freeze_first_layers(trunk: nn.Module, share: float) -> None:
+    """They hold few of the weights and take most of the time, as their maps are the largest."""
+    left = share * sum(map(torch.numel, trunk.parameters()))
+    for layer in trunk.modules():
+        weights = list(layer.parameters(recurse=False))
+        if (left := left - sum(map(torch.numel, weights))) <= 0:
+            return
+        for weight in weights:
+            weight.requires_grad_(False)
+        if hasattr(layer, "running_mean"):
+            layer.training = False

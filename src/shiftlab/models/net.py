@@ -10,6 +10,7 @@ from shiftlab.errors import unknown_name
 from shiftlab.hardware import has_native_bf16
 from shiftlab.models.heads import CLASSIFIERS, PairedHeads, first_linear, fresh_copy
 from shiftlab.models.trunks import build_trunk
+from shiftlab.models.trust import Trust
 from shiftlab.preprocessing import Preprocessing
 from shiftlab.types import Output
 
@@ -48,6 +49,8 @@ class Net(nn.Module):
     The feature layer says where the classifier is cut into neck and head: before its first layer
     (0), before its last (6), or after the softmax (8), where the features are probabilities.
     """
+
+    trust = Trust()  # A saved model has its own. The logits here never follow it.
 
     def __init__(
         self, architecture: Architecture, trunk: nn.Module, neck: nn.Module, head: nn.Module

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from shiftlab.reports import accuracy, agreement, distillation, figures, gaps, papers
+from shiftlab.reports import accuracy, agreement, distillation, figures, gaps, papers, unlabeled
 from shiftlab.reports.discovery import Found
 from shiftlab.reports.document import PAPER, Figure, Section, Table
 from shiftlab.reports.group import Group, groups
@@ -55,6 +55,7 @@ def build_report(found: Found, truths: Truths, judges: list[Judge]) -> Report:
     tables, listing = blocks(measure(found, truths)), found.listing()
     layouts = accuracy.wide_table, accuracy.both_metrics_table
     sections = [Section("Accuracy", [ACCURACY], [lay(each) for each in tables for lay in layouts])]
+    sections += unlabeled.sections(found)
     with figures.styled():
         sections += _distillation([block for block in tables if not block.adapts])
         judged = [group for group in groups(pools, verdicts) if group.validators]

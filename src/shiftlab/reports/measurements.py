@@ -44,7 +44,10 @@ def measure(found: Found, truths: Truths) -> list[Measurement]:
     for (search, _), runs in searched.items():
         own += _of_search(runs, found.searches.get(search), truths)
     own += _winners(found, own)
-    return _told_apart([*own, *_source_only_models(found.runs)], bool(found.merge_note))
+    own += _source_only_models(found.runs)
+    # A run that nothing tests is in a section of its own.
+    own = [each for each in own if each.run.test or each.run.status != "ok"]
+    return _told_apart(own, bool(found.merge_note))
 
 
 def _of_run(run: Run) -> Measurement:

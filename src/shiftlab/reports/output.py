@@ -13,15 +13,16 @@ class OutputFolder:
     path: Path
     command: str
     force: bool = False
+    option: str = "--out"  # that names it
 
     def check(self, names: Iterable[str]) -> None:
         if self.path.exists() and not self.path.is_dir():
-            raise UserError(f"{self.path} is a file. Name a folder with --out.")
+            raise UserError(f"{self.path} is a file. Name a folder with {self.option}.")
         is_used = any(not entry.name.startswith(".") for entry in self.path.glob("*"))
         if is_used and not (self.force or ledger_of(self.path, self.command).exists()):
             raise UserError(
                 f"{self.path} holds files, and {self.command} wrote none of them. Nothing was "
-                "changed. Choose another folder with --out, or write into this one with --force."
+                f"changed. Choose another folder with {self.option}, or add --force."
             )
         for name in names:
             self._output(name).check()
@@ -37,5 +38,5 @@ class OutputFolder:
             self._output(name).write(content)
 
     def _output(self, name: str) -> Output:
-        remedy = "Move it, choose another folder with --out, or replace it with --force."
+        remedy = f"Move it, choose another folder with {self.option}, or replace it with --force."
         return Output(self.path / name, self.command, self.force, remedy)

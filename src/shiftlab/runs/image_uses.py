@@ -31,13 +31,22 @@ def write_uses(folder: RunFolder, task: Task, adapts: bool, taught: Mapping[str,
 
 def images_learned(folder: RunFolder) -> dict[str, str]:
     """All that trained or selected its model: each one's digest, and where it lay."""
+    return {key: path for path, split, key in _read(folder) if split != "test"}
+
+
+def keys_in(folder: RunFolder, split: str) -> list[str]:
+    """In the order of that split's rows."""
+    return [key for _, its_split, key in _read(folder) if its_split == split]
+
+
+def _read(folder: RunFolder) -> list[tuple[str, str, str]]:
     try:
         with folder.images.open(**TEXT | {"encoding": "utf-8-sig"}) as file:  # type: ignore[call-overload]
             folder.require_whole(folder.images)
             rows = csv.DictReader(file, restval="")
-            return {row["pixels"]: row["path"] for row in rows if row["split"] != "test"}
+            return [(row["path"], row["split"], row["pixels"]) for row in rows]
     except (OSError, KeyError, csv.Error) as error:
         raise UserError(
-            f"{folder.images} is missing or changed. It says which images the teacher saw, so that "
-            "the student is not tested on them. Restore it, or train the teacher again."
+            f"{folder.images} is missing or changed. It says which images the run saw, so that no "
+            "student is tested on them. Restore it, or train that run again."
         ) from error

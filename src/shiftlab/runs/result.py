@@ -29,11 +29,30 @@ class Scores(Record):
 
     n: int
     accuracy: float
+    accuracy_interval: list[float] = []  # 95%, if the images were drawn at random
     macro_accuracy: float
     macro_f1: float
     worst_group_accuracy: float | None
     classes: dict[str, ClassScores]
     groups: dict[str, GroupScores] = {}
+
+
+class UnknownScores(Record):
+    """How well the flag finds images of classes that the model does not know."""
+
+    classes: list[str]
+    n: int
+    flagged: float | None  # their share; null, as the others, for a model without the flag
+    auroc: float | None
+
+
+class Evaluation(Scores):
+    """The accuracies are of the images whose class the model knows."""
+
+    skipped: int
+    calibration_error: float
+    false_alarms: float | None  # the share of those that it flags
+    unknown: UnknownScores | None
 
 
 class Answers(Record):
@@ -54,7 +73,11 @@ class ClassShares(Record):
 
 class WithoutLabels(Answers):
     n: int
-    estimated_accuracy: float
+    estimated_accuracy: float  # a guess, which only sets the confidence
+    accuracy_range: list[float] | None = None
+    no_range: Literal["too_far", "unmeasured", "labels"] | None = None  # why it has none
+    unknown_share: float | None = None  # of the images, that `predict` flags
+    false_alarms: float | None = None  # the most that it flags of images like the source's
     classes: dict[str, ClassShares]
 
 
@@ -112,6 +135,7 @@ class Result(Record):
     source_validation: Scores | None = None
     without_labels: WithoutLabels | None = None
     target_answers: Answers | None = None
+    labels_trained: int = 0  # of data.labels
     steps_trained: int
     warmup_steps: int = 0
     variant: str | None = None

@@ -1,6 +1,6 @@
 """All that one training is made of, for shiftlab's Trainer or for anyone's."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
@@ -37,6 +37,7 @@ class Parts:
     options: TrainerSettings
     changing: Sequence[Callback]  # the config's callbacks that may change the result
     watching: Sequence[Callback]  # and its others
+    finish: Callable[[Path], None] | None = None  # refits and calibrates a saved model in place
 
     @property
     def callbacks(self) -> list[Callback]:
@@ -70,6 +71,8 @@ class Parts:
         remedy = wording("Choose another name, or replace it with force=True.")
         with Output(Path(path).expanduser(), "save", force, remedy).writing() as partial:
             self.save_checkpoint(self.best.kept, partial)
+            if self.finish:
+                self.finish(partial)
 
     def save_checkpoint(self, kept: dict[str, Any], path: Path) -> None:
         weights, trunk = kept["weights"], self.method.beside.frozen_trunk

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 import torch
+from scipy.special import betaincinv
 from torch import Tensor
 
 from shiftlab.data.features import Features, run_trunk
@@ -28,16 +29,21 @@ def predict(net: Net, parts: Sequence[Part], device: torch.device, reuse: Reuse)
 def logits_of(
     net: Net, parts: Sequence[Part], device: torch.device, reuse: Reuse
 ) -> Iterator[Tensor]:
-    """Batch by batch."""
     classifier = net.eval().cpu().without_trunk()
+    yield from (classifier(each).logits for each in vectors_of(net, parts, device, reuse))
+
+
+def vectors_of(
+    net: Net, parts: Sequence[Part], device: torch.device, reuse: Reuse
+) -> Iterator[Tensor]:
+    """What the trunk gives, batch by batch."""
     for part in parts:
         pixels = open_pixels(part, net.architecture.preprocessing)
         if reuse == "nothing":
-            batches = run_trunk(Tap(net), pixels, part.rows, device)
+            yield from run_trunk(Tap(net), pixels, part.rows, device)
         else:
             cached = Features(Tap(net), pixels, device, part.rows if reuse == "part" else None)
-            batches = iter([cached.take(part.rows)])
-        yield from (classifier(features).logits for features in batches)
+            yield cached.take(part.rows)
 
 
 def scores(
@@ -47,6 +53,7 @@ def scores(
     figures = Scores(
         n=len(labels),
         accuracy=micro_accuracy(predictions, labels),
+        accuracy_interval=interval(int((predictions == labels).sum()), len(labels)),
         macro_accuracy=macro_accuracy(predictions, labels),
         **_by_class(predictions, labels, classes),
     )
@@ -57,6 +64,14 @@ def scores(
     each = zip(names.tolist(), sizes.tolist(), accuracies, strict=True)
     by_group = {name: {"n": size, "accuracy": accuracy} for name, size, accuracy in each}
     return figures | {"worst_group_accuracy": min(accuracies), "groups": by_group}
+
+
+def interval(right: int, count: int) -> list[float]:
+    """Clopper and Pearson's, which holds the accuracy at least 95 times in 100, at any count."""
+    wrong = count - right
+    low = betaincinv(right, wrong + 1, 0.025) if right else 0
+    high = betaincinv(right + 1, wrong, 0.975) if wrong else 1
+    return [float(low), float(high)]
 
 
 def _by_class(predictions: Tensor, labels: Tensor, classes: Sequence[str]) -> dict[str, Any]:

@@ -28,7 +28,7 @@ from shiftlab.tuning.work import Choice, Trials
 # These name a task or a place, so they do not carry over to another task.
 NOT_SAVED = (
     *("data.source", "data.target", "data.task", "data.root", "teacher.run", "seed"),
-    *("data.val", "data.target_labeled", "data.class_subfolders"),
+    *("data.val", "data.labels", "data.target_labeled", "data.class_subfolders"),
     *("out", "log_dir", "force", "logger", "search", "validator"),
 )
 

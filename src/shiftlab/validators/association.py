@@ -3,6 +3,7 @@
 import math
 
 import torch
+from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 from torch.nn.functional import one_hot
 
@@ -37,6 +38,11 @@ def weighted_kappa(joint: Tensor) -> float:
 def macro_recall(joint: Tensor) -> float:
     """Of the other labelling's classes. One that holds next to nothing counts as missed."""
     return (joint.diagonal() / (joint.sum(dim=0) + 1e-3)).mean().item()
+
+
+def gain_by_renaming(joint: Tensor) -> float:
+    """How much more the two would agree if one gave its classes each other's names."""
+    return (joint[linear_sum_assignment(joint, maximize=True)].sum() - joint.trace()).item()
 
 
 def classes_in_use(labels: Tensor, classes: int) -> float:

@@ -43,6 +43,7 @@ class Validator(Callback):
     runs_model: ClassVar[bool] = False  # through `Checkpoint.live`, so it cannot score afterwards
     # Only a validator that says so is given `target_labels`, and a run that it selects is marked.
     uses_target_labels: ClassVar[bool] = False
+    uses_given_labels: ClassVar[bool] = False  # only those of data.labels, which are the last rows
 
     def __init__(self, *, name: str) -> None:
         self.name = name

@@ -9,6 +9,7 @@ from shiftlab.models.trunks import check_trunk
 from shiftlab.validators.accuracy import macro_accuracy
 from shiftlab.validators.association import (
     evenness,
+    gain_by_renaming,
     information,
     joint_shares,
     macro_recall,
@@ -24,15 +25,17 @@ from shiftlab.values import Count, NonNegative, Text
 
 RESTART = 0.1  # of the source-only model's beliefs, as they spread over the graph
 MIN_KEPT = 0.25  # of each class that the source-only model predicts, on average
+RENAMING = 0.1  # the price of giving a cluster another class than the one that it had
 
 
 class Coherence(Validator):
     """Whether labels follow the target's clusters, by more than they depart from source-only's.
 
-    I(ŷ, z) + w_a κ(ŷ, z) + w_r recall(ŷ, Q) + w_s κ(ŷ, ŷ⁰) + w_w e² mean_v I(ŷ, v), less its value
-    at step 0. z is the label where a long walk on the neighbour graph ends. A walk stays in its
-    cluster and forgets its place there, so only a cut between clusters gains information. The
-    source-only model has the labels ŷ⁰, of evenness e, and its softmax spreads into Q.
+    I(ŷ, z) + w_a κ(ŷ, z) + w_r recall(ŷ, Q) + w_s κ(ŷ, ŷ⁰) − 0.1 R + w_w e² mean_v I(ŷ, v), less
+    its value at step 0. z is the label where a long walk on the neighbour graph ends. A walk stays
+    in its cluster and forgets its place there, so only a cut between clusters gains information.
+    The source-only model has the labels ŷ⁰, of evenness e, and its softmax spreads into Q. Renaming
+    the classes of ŷ could raise its agreement with ŷ⁰ by R.
     """
 
     reads = ("src_val", "target_train")
@@ -82,11 +85,13 @@ class Coherence(Validator):
         start, classes = self.start, self.start["beliefs"].shape[1]
         ends = Walk(start["nearest"]).spread(one_hot(labels, classes), self.walk_steps)
         walked = joint_shares(labels, ends, classes)
+        changed = joint_shares(labels, start["labels"], classes)
         merit = (
             information(walked)
             + self.agreement_weight * weighted_kappa(walked)
             + self.recall_weight * macro_recall(joint_shares(labels, start["beliefs"], classes))
-            + self.start_weight * weighted_kappa(joint_shares(labels, start["labels"], classes))
+            + self.start_weight * weighted_kappa(changed)
+            - RENAMING * gain_by_renaming(changed)
         )
         if macro_accuracy(labels, start["labels"]) < MIN_KEPT:
             merit -= 1  # Merging most classes leaves a few that are very coherent, and wrong.

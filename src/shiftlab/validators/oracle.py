@@ -16,7 +16,7 @@ class Oracle(Validator):
     def __init__(self, *, name: str, macro: bool, target_labels: Tensor) -> None:
         super().__init__(name=name)
         if (target_labels == UNKNOWN).any():
-            raise UserError(f"{name} needs a labeled target. To select on a few, give data.val.")
+            raise UserError(f"{name} needs a labeled target. To use a few, give data.labels.")
         self.accuracy = macro_accuracy if macro else micro_accuracy
         self.target_labels = target_labels
 

@@ -1,4 +1,4 @@
-"""A table of images: a path or an id, and optionally `label` and `group`."""
+"""A table of images: a path or an id, and optionally `label`, `group` and `use`."""
 
 from itertools import chain, islice
 from pathlib import Path
@@ -19,15 +19,18 @@ PATH_COLUMNS = (
     *("image", "image_name", "image_id", "id"),
 )
 
+TEST = "test"
+
 
 class Listed(NamedTuple):
     path: Path
     label: str = UNLABELED
     group: str = ""
+    use: str = ""  # `test` keeps a row of data.labels from training
 
 
 def read_table(file: Path) -> list[Listed]:
-    rows = read_rows(file, lambda row: len(_columns(row)))
+    rows = read_rows(file, header_fit)
     header = next(rows, [])
     first = list(islice(rows, 1))
     columns = _checked_columns(header, first[0] if first else [], file)
@@ -43,12 +46,16 @@ def read_table(file: Path) -> list[Listed]:
         if not named["path"]:
             raise UserError(f"A row of {file} has no path: {some(row)}.")
         if row != header:  # which comes again where files were joined
-            cells.append((named["path"], named.get("label", UNLABELED), named.get("group", "")))
-    paths = find_images([path for path, _, _ in cells], file)
+            cells.append([named.get(name, "") for name in ("path", "label", "group", "use")])
+    paths = find_images([path for path, *_ in cells], file)
     return [
-        Listed(path, composed(from_cell(label)).replace("\xa0", " "), composed(group).casefold())
-        for path, (_, label, group) in zip(paths, cells, strict=True)
+        Listed(path, _label(label), composed(group).casefold(), use.casefold())
+        for path, (_, label, group, use) in zip(paths, cells, strict=True)
     ]
+
+
+def _label(cell: str) -> str:
+    return composed(from_cell(cell)).replace("\xa0", " ")
 
 
 def labels_file(folder: Path) -> Path | None:
@@ -56,21 +63,25 @@ def labels_file(folder: Path) -> Path | None:
     file = folder / "metadata.csv"
     if not file.is_file():
         return None
-    header = next(read_rows(file, lambda row: len(_columns(row))), [])
+    header = next(read_rows(file, header_fit), [])
     return file if {"file_name", "label"} <= set(map(str.lower, header)) else None
 
 
-def _columns(row: Row) -> dict[str, int]:
-    """Where `path`, `label` and `group` are, if this row is a header."""
+def header_fit(row: Row) -> int:
+    return len(columns_in(row))
+
+
+def columns_in(row: Row) -> dict[str, int]:
+    """Where `path`, `label`, `group` and `use` are, if this row is a header."""
     names = [folded(cell) for cell in row]
     if not (path := next((each for each in map(folded, PATH_COLUMNS) if each in names), None)):
         return {}
-    wanted = {"path": path, "label": "label", "group": "group"}
+    wanted = {"path": path, "label": "label", "group": "group", "use": "use"}
     return {column: names.index(name) for column, name in wanted.items() if name in names}
 
 
 def _checked_columns(header: Row, example: Row, file: Path) -> dict[str, int]:
-    if not (columns := _columns(header)):
+    if not (columns := columns_in(header)):
         raise UserError(
             f"{file} needs a row that names the column path (or {some(PATH_COLUMNS[1:])}), and "
             f"may name label and group. It starts with: {some(header) or 'nothing'}."

@@ -10,7 +10,7 @@ import numpy as np
 from shiftlab.console import notice
 from shiftlab.data.decoding import picture_keys
 from shiftlab.data.domain import UNLABELED, Domain, ImageFiles, Pictures
-from shiftlab.data.readers.image_table import Listed, labels_file, read_table
+from shiftlab.data.readers.image_table import TEST, Listed, labels_file, read_table
 from shiftlab.data.readers.locate import composed
 from shiftlab.data.readers.sheets import TABLE_SUFFIXES
 from shiftlab.data.readers.walk import (
@@ -70,7 +70,7 @@ def as_domain(name: str, listed: list[Listed], files: ImageFiles, skip_unreadabl
     """In the order of the pixels' digests, so that no name, layout or label decides a split."""
     keys = picture_keys(files, skip_unreadable)
     kept = sorted(
-        (key, e.label, e.group, e.path) for key, e in zip(keys, listed, strict=True) if key
+        (key, e.label, e.group, e.path, e.use) for key, e in zip(keys, listed, strict=True) if key
     )
     if not kept:
         raise UserError(f"None of the {len(listed)} images of {name} can be read.")
@@ -79,11 +79,12 @@ def as_domain(name: str, listed: list[Listed], files: ImageFiles, skip_unreadabl
             f"images of {name} that are in two classes at once: {len(twice)}. "
             f"For one, {twice[0][0]} is {twice[0][1]}."
         )
-    keys, labels, groups, paths = map(list, zip(*kept, strict=True))
+    keys, labels, groups, paths, uses = map(list, zip(*kept, strict=True))
     return Domain(
         name,
         Pictures(paths, np.array(keys), files.reading),
         np.array(labels),
+        held_out=np.array(uses) == TEST,
         skipped=len(listed) - len(kept),
         kin=np.array(groups),
     )

@@ -23,13 +23,17 @@ Fit = Callable[[Row], int]  # how much a row looks like the header; 0 for not at
 
 def read_rows(file: Path, fit: Fit) -> Iterator[Row]:
     """The first is the header, or the file's first row if none fits. Empty rows are left out."""
+    rows = every_row(file, fit)
+    if top := list(islice(rows, HEADER_WITHIN)):
+        yield from top[top.index(max(top, key=fit)) :]
+    yield from rows
+
+
+def every_row(file: Path, fit: Fit) -> Iterator[Row]:
+    """With any titles above the header."""
     is_workbook = file.suffix.lower() in WORKBOOK_SUFFIXES
     try:
-        rows = _workbook_rows(file, fit) if is_workbook else _csv_rows(file, fit)
-        top = list(islice(rows, HEADER_WITHIN))
-        if top:
-            yield from top[top.index(max(top, key=fit)) :]
-        yield from rows
+        yield from _workbook_rows(file, fit) if is_workbook else _csv_rows(file, fit)
     except csv.Error as error:
         raise UserError(
             f"Cannot read {file} as a CSV ({error}). A quote must be closed at the end of its cell."

@@ -58,6 +58,11 @@ def _is_output(folder: Path) -> bool:
     """A run or a search, or a report or an analysis, which has a hidden list of its files."""
     if (folder / "result.json").is_file() and (folder / "history.csv").is_file():
         return True
-    lists = ".shiftlab-report", ".shiftlab-analyze-", ".shiftlab-result-of-"
+    lists = (
+        ".shiftlab-report",
+        ".shiftlab-evaluate-report",
+        ".shiftlab-analyze-",
+        ".shiftlab-result-of-",
+    )
     with os.scandir(folder) as entries:
         return any(entry.name.startswith(lists) for entry in entries)

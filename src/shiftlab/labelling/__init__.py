@@ -1,0 +1,1 @@
+"""Asking a person for the few target labels that help most."""
