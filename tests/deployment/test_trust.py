@@ -126,6 +126,13 @@ def test_evaluate_scores_the_flag_and_shows_the_mistakes(own):
     assert "<b>noise" not in page.replace("&lt;b&gt;noise", "")
 
 
+def test_without_held_out_source_images_nothing_is_flagged(own):
+    for image in Path("labeled").glob("*/[1-9].png"):
+        image.unlink()
+    run = own.train("data.cache_images=false")
+    assert {each.unknown for each in shiftlab.load(run.path).predict("unlabeled")} == {None}
+
+
 def test_the_summary_says_when_much_of_the_target_is_unknown_and_a_report_shows_it(own):
     for number, file in enumerate(sorted(Path("unlabeled").iterdir())):
         digit_image(7, number, (0, 1, 0)).rotate(90).save(file)

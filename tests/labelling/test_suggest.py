@@ -50,6 +50,36 @@ def test_another_round_keeps_every_cell_of_a_sheet_that_excel_saved(own, best):
     assert len({row[1] for row in rows}) == 5
 
 
+def test_labels_that_were_saved_elsewhere_join_the_first_sheet(own, best):
+    assert own.shiftlab("suggest", best, "--count", 4) == 0
+    fill_in(Path(shutil.copy(SHEET, "download.csv")))
+    rows = [{**row, "group": f"part {n}"} for n, row in enumerate(read_rows(Path("download.csv")))]
+    write_rows(Path("download.csv"), [rows[0], *(row.values() for row in rows)])
+    own.train("data.labels=download.csv", "out=better")
+    assert own.shiftlab("suggest", "better", "--count", 2) == 0
+    assert read_rows(SHEET)[:4] == rows
+
+    assert own.shiftlab("evaluate", "better", SHEET) == 0
+    assert "learned the labels of 4 of these" in own.output
+    assert "interval" not in own.output
+
+
+def test_a_random_draw_includes_images_that_were_left_empty(own, best):
+    assert own.shiftlab("suggest", best, "--count", 10) == 0
+    fill_in(SHEET, count=4)
+    assert own.shiftlab("suggest", best, "--count", 99, "--random") == 0
+    assert [row["use"] for row in read_rows(SHEET)] == [""] * 4 + ["test"] * 26
+
+
+def test_the_runs_own_table_is_no_sheet(own):
+    rows = [(path, path.parent.name) for path in Path("labeled").glob("*/*")]
+    write_rows(source := Path("source.csv"), [("path", "label"), *rows])
+    own.train("data.source=source.csv", "out=run")
+    before = source.read_bytes()
+    assert own.shiftlab("suggest", "run", "--out", source) == 1
+    assert source.read_bytes() == before
+
+
 def test_a_single_run_suggests_also_after_its_target_has_changed(own):
     own.train("out=run")
     for image in sorted(Path("unlabeled").iterdir())[:25]:
@@ -65,6 +95,7 @@ def test_a_single_run_suggests_also_after_its_target_has_changed(own):
         ("suggest nowhere", "nowhere does not exist"),
         ("suggest run --out labels.xlsx", "must name a .csv"),
         ("suggest run --out budget.csv", "no list of images to label"),
+        ("suggest run --out ids.csv", "no list of images to label"),
         ("suggest run --out p.csv", "no list of images to label"),
         ("suggest run --out mine.csv", "suggest did not write it"),
     ],
@@ -74,6 +105,7 @@ def test_a_mistake_is_named_and_loses_nothing(own, words, cause):
     Path("run/model.safetensors").touch()
     write_rows(Path("budget.csv"), [("item", "cost"), ("camera", 300)])
     write_rows(Path("p.csv"), [("path", "label", "confidence"), ("tested/one/1.png", "one", 1)])
+    write_rows(Path("ids.csv"), [("id", "label"), ("one-1", "one")])
     Path("mine.html").write_text("my page")
     before = files_under(own.path)
     assert own.shiftlab(*words.split()) == 1

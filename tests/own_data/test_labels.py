@@ -72,6 +72,23 @@ def test_test_rows_steer_nothing_also_in_a_student(own):
     assert own.train(LABELS).model_bytes == first.model_bytes
 
 
+def test_a_student_learns_only_labels_that_its_teachers_have_not(own):
+    write_labels("one-1 one")
+    own.train(LABELS, "out=first")
+    own.train("method=target_kd", "teacher.run=first", "out=second")
+    assert own.train("method=target_kd", "teacher.run=second").result.labels_trained == 0
+    write_labels("one-1 one", "two-1 two")
+    assert own.train("method=target_kd", "teacher.run=second").result.labels_trained == 2
+
+
+def test_a_sources_test_rows_stay_out(own):
+    images = sorted(Path("labeled").glob("*/*"))
+    rows = [(path, path.parent.name, "test" * (path.stem == "1")) for path in images]
+    write_rows(Path("source.csv"), [("path", "label", "use"), *rows])
+    task = own.plan("data.source=source.csv").run.task
+    assert set(names([*task.src_train, *task.src_val])) == set("023456789")
+
+
 def test_a_copy_of_a_row_never_crosses_between_training_and_the_test(own):
     for name in ("one-1", "two-1"):
         Image.open(f"unlabeled/{name}.png").resize((40, 40)).save(f"unlabeled/{name}-copy.png")

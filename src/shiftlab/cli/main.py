@@ -1,6 +1,8 @@
 """The `shiftlab` command. Nothing heavy is imported before it is needed."""
 
 import argparse
+import atexit
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -26,7 +28,9 @@ COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    arguments = sys.argv[1:] if arguments is None else list(arguments)
+    if arguments is None:  # The process is this command's alone.
+        _collect_less(arguments := sys.argv[1:])
+    arguments = list(arguments)
     try:
         command = _parse_command(arguments[:1])
         # Pillow warns from half of the size that it refuses, and phones take such photos.
@@ -38,6 +42,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
+
+
+def _collect_less(words: Sequence[str]) -> None:
+    """Python walks torch's million objects again and again, and once more as it ends."""
+    atexit.register(gc.freeze)
+    if words and words[0] in ("predict", "evaluate", "export"):  # which hold one model throughout
+        gc.set_threshold(200_000)
 
 
 def _parse_command(words: Sequence[str]) -> str:

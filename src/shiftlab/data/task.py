@@ -81,6 +81,11 @@ class Task:
     test: tuple[Part, ...] = ()
     groups: tuple[str, ...] = ()  # <class>/<attribute>, for data with a spurious attribute
 
+    @property
+    def holds_source_out(self) -> bool:
+        """A source that is too small validates on the images that it trains on."""
+        return bool(self.src_val) and self.src_val[0].digest != self.src_train[0].digest
+
     def without_target(self) -> "Task":
         return replace(self, target_train=(), test=())
 

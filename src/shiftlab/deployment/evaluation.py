@@ -30,7 +30,7 @@ def labeled_images(path: Path, classes: Sequence[str]) -> list[Listed]:
     if tests := [each for each in every if each.use == TEST]:
         notice(f"scoring only the rows of {path} that have use=test.")
     listed = filled_in(tests or every, path)
-    if path.is_file() and (empty := len(tests or every) - len(listed)):
+    if path.is_file() and not tests and (empty := len(every) - len(listed)):
         notice(f"rows of {path} that have no label, and are left out: {empty}.")
     listed = as_typed(classes, spelled_as(classes, listed, path))
     if unknown := sorted({each.label for each in listed} - set(classes)):

@@ -4,14 +4,17 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from shiftlab.config.settings import adapts
 from shiftlab.console import say
 from shiftlab.experiment.assessment import Assessment
+from shiftlab.fingerprint.content import digest
 from shiftlab.models.files import save_model, snapshot
-from shiftlab.models.trust import Trust
+from shiftlab.models.trust import Familiar, Trust
+from shiftlab.runs.image_uses import pixel_keys
 from shiftlab.runs.result import WithoutLabels
 from shiftlab.seeding import derive_seed
 from shiftlab.training.confidence import (
@@ -52,31 +55,49 @@ class Finishing:
         """It writes the model file anew, and returns entries of result.json."""
         assessment, teacher = self.assessment, self.plan.teacher_run
         own = Look(assessment.saved, self.sample, assessment.device, assessment.reuse)
-        judge = self._baseline or own
-        if refits := len(self.given) > 0 and not (teacher and teacher.result.labels_trained):
+        judge, labels = self._baseline or own, self._labels_digest()
+        if refits := bool(labels) and labels != (teacher and teacher.result.labels_digest):
             say(f"Training the classifier again, with the {len(self.given)} target labels.")
             own = own.under(refit(own, self.given, derive_seed(self.settings.seed, "refit")))
             assessment.saved = own.net
 
-        entries: dict[str, Any] = {"labels_trained": len(self.given) * refits}
-        familiar = own.familiar
+        entries = {"labels_trained": len(self.given) * refits, "labels_digest": labels}
+        familiar = self._familiar(own)
         if not (self.is_own or adapts(self.settings)):  # Nothing may depend on a held-out domain.
             temperature = fitted_temperature(own.held_out.logits, own.held_out_labels)
         else:
-            if len(self.given):
-                known = own.target.vectors[-len(self.given) :]
-                familiar = familiar.accepting(own.held_out.vectors, known)
             found = self._estimate(own, judge, refits)
             temperature = matching_temperature(own.target.logits, found["estimated_accuracy"])
             if self.is_own:
-                entries |= without_labels(self.plan.run.task, own, judge)
-                seen = entries["without_labels"] = WithoutLabels(entries["without_labels"] | found)
-                seen.unknown_share = familiar.share_unknown(own.target.vectors)
-                seen.false_alarms = familiar.false_alarms
-                seen.collapsed |= bool(self._teachers and self._teachers.collapsed and seen.skewed)
+                entries |= self._of_own_target(own, found, familiar)
         trust = Trust(temperature, familiar)
         save_model(assessment.file, own.net.architecture, snapshot(own.net), trust)
         return entries
+
+    def _labels_digest(self) -> str | None:
+        if not len(self.given):
+            return None
+        part = self.plan.run.task.target_train[-1]
+        return digest(np.array(pixel_keys(part.images))[part.rows], self.given.numpy())
+
+    def _familiar(self, own: Look) -> Familiar | None:
+        """Without held-out images, nothing tells how far a known image may lie."""
+        if not self.plan.run.task.holds_source_out:
+            return None
+        if not len(self.given):
+            return own.familiar
+        return own.familiar.accepting(own.held_out.vectors, own.target.vectors[-len(self.given) :])
+
+    def _of_own_target(
+        self, own: Look, estimated: dict[str, Any], familiar: Familiar | None
+    ) -> dict[str, Any]:
+        entries = without_labels(self.plan.run.task, own, self._baseline or own)
+        seen = WithoutLabels(entries["without_labels"] | estimated)
+        if familiar:
+            seen.unknown_share = familiar.share_unknown(own.target.vectors)
+            seen.false_alarms = familiar.false_alarms
+        seen.collapsed |= bool(self._teachers and self._teachers.collapsed and seen.skewed)
+        return entries | {"without_labels": seen}
 
     def _estimate(self, own: Look, judge: Look, refits: bool) -> dict[str, Any]:
         answers = own.target.logits.argmax(dim=1)
@@ -100,7 +121,7 @@ class Finishing:
         is_measured = is_published and model.frozen and model.name.startswith(MEASURED_TRUNK)
         if not found.is_near:
             return {"no_range": "too_far"}
-        if not is_measured or self.plan.role == "teacher" or task.src_val is task.src_train:
+        if not is_measured or self.plan.role == "teacher" or not task.holds_source_out:
             return {"no_range": "unmeasured"}
         return {"accuracy_range": found.range}
 

@@ -98,7 +98,9 @@ def _run(
     if (is_own or taught) and settings.keep_weights:
         task = plan.run.task if is_own else Task((), (), ())
         has_few = bool(settings.data.val or settings.data.labels)
-        write_uses(folder, task, adapts(settings) or has_few, taught)
+        write_uses(
+            folder, task, adapts(settings) or has_few, taught, len(plan.target_labels.given) > 0
+        )
 
     name = f"{run_name(settings)}/seed{settings.seed}" + (
         f"/trial{trial['number']}" if trial else ""

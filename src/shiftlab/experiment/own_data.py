@@ -9,7 +9,7 @@ from shiftlab.config.schema import DataSettings, Settings
 from shiftlab.data.domain import UNLABELED, Domain, ImageFiles
 from shiftlab.data.own_task import build_own_task, keys_of
 from shiftlab.data.readers.class_names import spelled_as, usual_names
-from shiftlab.data.readers.few_labels import as_typed, check_labels, filled_in
+from shiftlab.data.readers.few_labels import as_typed, check_labels, filled_in, without_test_rows
 from shiftlab.data.readers.image_table import Listed, labels_file
 from shiftlab.data.readers.levels import check_class_level
 from shiftlab.data.readers.own import as_domain, labeled_only, list_images
@@ -72,6 +72,7 @@ def _listing(name: str, path: Path, data: DataSettings) -> list[Listed]:
     if name == data.labels:
         return filled_in(listed, path)
     if name != data.target:
+        listed = without_test_rows(listed, path)
         listed = labeled_only(listed, path)
         by_folders = path.is_dir() and not labels_file(path)
         if name in data.source and by_folders and not data.class_subfolders:

@@ -153,7 +153,7 @@ def _differences(plan: Plan, result: Result) -> list[str]:
     if code := code_difference(plan, result):
         return [code]
     if plan.folder.config.is_file():
-        theirs, ours = decisive(completed(plan.folder.read_config())), decisive(plan.settings)
+        theirs, ours = (decisive(completed(c)) for c in (plan.folder.read_config(), plan.settings))
         if keys := [key for key in ours | theirs if ours.get(key) != theirs.get(key)]:
             return keys
     theirs, ours = result.fingerprint, plan.run.fingerprint

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from shiftlab.console import without_notices
+from shiftlab.data.domain import UNLABELED
 from shiftlab.data.readers.image_table import Listed, columns_in, header_fit, read_table
 from shiftlab.data.readers.sheets import HEADER_WITHIN, Row, every_row
 from shiftlab.errors import UserError
@@ -28,7 +29,8 @@ class Sheet:
         if not (file.exists() and (rows := list(every_row(file, header_fit)))):
             return cls()
         at = rows.index(header := max(rows[:HEADER_WITHIN], key=header_fit))
-        if not {"path", "label"} <= columns_in(header).keys() or "confidence" in header:
+        names = set(map(str.casefold, header))
+        if not {"path", "label"} <= names or "confidence" in names:
             raise UserError(
                 f"{file} exists, and is no list of images to label. It was left alone. "
                 "Choose another name."
@@ -45,17 +47,22 @@ class Sheet:
         return columns_in(self.header)[name]
 
     def add(self, image: Listed) -> None:
-        cells = {
-            "path": str(image.path.absolute()),
-            "label": to_cell(image.label),
-            "use": image.use,
-        }
-        if image.use and "use" not in columns_in(self.header):
-            self.header = [*self.header, "use"]
-            self.rows = [[*row, ""] for row in self.rows]
-        places = {at: name for name, at in columns_in(self.header).items()}
-        self.rows.append([cells.get(places.get(at, ""), "") for at in range(len(self.header))])
-        self.listed.append(image)
+        self.rows.append([""] * len(self.header))
+        self.listed.append(Listed(image.path))
+        self.rows[-1][self.column("path")] = str(image.path.absolute())
+        self.complete(-1, image)
+
+    def complete(self, row: int, image: Listed) -> None:
+        """Fills in a row that has no label yet. No cell that holds anything changes."""
+        if self.listed[row].label != UNLABELED:
+            return
+        for name in ("label", "group", "use"):
+            if (value := getattr(image, name)) and not getattr(self.listed[row], name):
+                if name not in columns_in(self.header):
+                    self.header = [*self.header, name]
+                    self.rows = [[*each, ""] for each in self.rows]
+                self.rows[row][self.column(name)] = to_cell(value)
+                self.listed[row] = self.listed[row]._replace(**{name: value})
 
     @property
     def table(self) -> list[Row]:

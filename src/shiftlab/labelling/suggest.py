@@ -17,18 +17,25 @@ def suggest(run: RunFolder, out: Path, page: Output, count: int, at_random: bool
     Returns the number of new images.
     """
     target = Target(run)
-    in_sheet, labeled = set(target.keys_of(Sheet.read(out).listed)), target.labeled()
-    of_run = dict(zip(target.keys_of(labeled), labeled, strict=True))
+    if out.resolve() in target.domain_paths:
+        raise UserError(f"{out} is the run's source or target. Choose another name for --out.")
+    listed = [*Sheet.read(out).listed, *(labeled := target.labeled())]
+    # A test must also draw from the hard images that were asked for and left empty.
+    taken = [each for each in listed if each.label or each.use == TEST or not at_random]
     choose = target.at_random if at_random else target.most_helpful
-    if not (rows := choose(count, in_sheet | of_run.keys())):
+    if not (rows := choose(count, set(target.keys_of(taken)))):
         raise UserError(f"Every target image has been asked for already, so {out} is unchanged.")
 
     sheet = Sheet.read(out)  # again, as the user may have saved it meanwhile
-    for key, image in of_run.items():
-        if key and key not in in_sheet:
+    places = {key: row for row, key in enumerate(target.keys_of(sheet.listed))}
+    new = [Listed(target.images.paths[row], use=TEST * at_random) for row in rows]
+    keys = [*target.keys_of(labeled), *target.images.keys[rows]]
+    for key, image in zip(keys, [*labeled, *new], strict=True):
+        if key and key in places:
+            sheet.complete(places[key], image)
+        elif key:
+            places[key] = len(sheet.rows)
             sheet.add(image)
-    for row in rows:
-        sheet.add(Listed(target.images.paths[row], use=TEST * at_random))
     page.write(render(sheet, target.result.classes, target.images.reading, out))
     Output(out, "suggest", force=True).write(sheet.content())
     return len(rows)

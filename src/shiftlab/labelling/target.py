@@ -46,6 +46,7 @@ class Target:
         data, domains = self.settings.data, dict[str, Domain]()
         few = data.labels or data.val
         self.labels_path = Path(data.domains.pop(few)["path"]) if few else None
+        self.domain_paths = {Path(each["path"]).resolve() for each in data.domains.values()}
         data |= {"labels": None, "val": None}
         with without_notices():
             self.part = read_task(self.settings, domains, None)[0].target_train[0]

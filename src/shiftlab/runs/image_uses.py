@@ -2,10 +2,11 @@
 
 import csv
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from shiftlab.data.decoding import picture_keys
 from shiftlab.data.domain import Images, Pictures
-from shiftlab.data.task import Task
+from shiftlab.data.task import SPLITS, Task
 from shiftlab.errors import UserError
 from shiftlab.runs.folder import RunFolder
 from shiftlab.storage import replacing
@@ -17,13 +18,16 @@ def pixel_keys(images: Images) -> Sequence[str]:
     return images.keys.tolist() if isinstance(images, Pictures) else picture_keys(images, False)
 
 
-def write_uses(folder: RunFolder, task: Task, adapts: bool, taught: Mapping[str, str]) -> None:
+def write_uses(
+    folder: RunFolder, task: Task, adapts: bool, taught: Mapping[str, str], has_labels: bool
+) -> None:
     """`taught` is handed down, so that a leak is seen through any chain of teachers."""
     with replacing(folder.images) as partial, partial.open("w", **TEXT) as file:  # type: ignore[call-overload]
         writer = csv.writer(file)
         writer.writerow(["path", "split", "pixels"])
-        for split in ("src_train", "src_val", *["target_train"] * adapts, "test"):
-            for part in getattr(task, split):
+        splits = {name: getattr(task, name) for name in SPLITS if adapts or name != "target_train"}
+        for split, parts in (splits | {"labels": task.target_train[-1:] * has_labels}).items():
+            for part in parts:
                 images, keys = part.images, pixel_keys(part.images)
                 writer.writerows((images.describe(at), split, keys[at]) for at in part.rows)
         writer.writerows((path, "teacher", key) for key, path in taught.items())
@@ -37,6 +41,11 @@ def images_learned(folder: RunFolder) -> dict[str, str]:
 def keys_in(folder: RunFolder, split: str) -> list[str]:
     """In the order of that split's rows."""
     return [key for _, its_split, key in _read(folder) if its_split == split]
+
+
+def labeled_paths(folder: RunFolder) -> set[Path]:
+    """Of the images of data.labels that trained."""
+    return {Path(path).resolve() for path, split, _ in _read(folder) if split == "labels"}
 
 
 def _read(folder: RunFolder) -> list[tuple[str, str, str]]:

@@ -136,6 +136,7 @@ class Result(Record):
     without_labels: WithoutLabels | None = None
     target_answers: Answers | None = None
     labels_trained: int = 0  # of data.labels
+    labels_digest: str | None = None  # of those that it, or a teacher before it, learned from
     steps_trained: int
     warmup_steps: int = 0
     variant: str | None = None

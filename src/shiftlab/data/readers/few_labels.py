@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 
+from shiftlab.console import notice
 from shiftlab.data.domain import UNLABELED
 from shiftlab.data.readers.image_table import TEST, Listed
 from shiftlab.data.readers.own import labeled_only
@@ -20,7 +21,20 @@ def filled_in(listed: list[Listed], path: Path) -> list[Listed]:
             f"{path} has no labels yet. Fill in its column label. If you used the page, give the "
             "file that it saved, which is among your browser's downloads."
         )
+    if skipped := sum(each.use == TEST and each.label == UNLABELED for each in listed):
+        notice(
+            f"test rows of {path} without a label: {skipped}. Skipping hard ones flatters a model."
+        )
     return filled
+
+
+def without_test_rows(listed: list[Listed], path: Path) -> list[Listed]:
+    """For a source or data.val, as `evaluate` takes such rows to be unseen."""
+    if not (kept := [each for each in listed if each.use != TEST]):
+        raise UserError(f"Every row of {path} has use=test, so none may train or select.")
+    if len(kept) < len(listed):
+        notice(f"leaving out the rows of {path} that have use=test: {len(listed) - len(kept)}.")
+    return kept
 
 
 def as_typed(classes: Collection[str], listed: list[Listed]) -> list[Listed]:
