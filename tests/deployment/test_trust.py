@@ -68,6 +68,15 @@ def test_the_range_holds_a_near_targets_accuracy_and_a_far_one_gets_none(seed):
     assert not estimate(answers, far, beliefs_of(far)).is_near
 
 
+def test_a_model_that_fails_on_the_source_is_not_trusted_on_the_target():
+    target = blobs(500, 0.35, 2)[0]
+    judge = judge_of(target)
+    judge.held_out_labels = judge.held_out_labels.where(torch.arange(400) % 5 == 0, 0)
+    on_source = (judge.held_out.logits.argmax(dim=1) == judge.held_out_labels).double().mean()
+    found = estimate(target[:, :4].argmax(dim=1), judge, beliefs_of(judge))
+    assert found.accuracy == pytest.approx(on_source + 0.1)
+
+
 @pytest.mark.parametrize("count", [4, 19, 100])
 def test_false_alarms_stay_at_the_stated_rate(count):
     means, new = Familiar.of(*blobs(400, 0.3, 0), 4), blobs(500, 0.3, 1)[0]

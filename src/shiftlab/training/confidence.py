@@ -14,6 +14,7 @@ from shiftlab.training.looks import Look
 LOG_TEMPERATURES = -3.0, 8.0
 NEIGHBOURS, SELF_WEIGHT, SMOOTHING = 10, 2.0, 0.8  # as for label_propagation
 TIDIER, FURTHER = 0.25, 0.1  # weights in the estimate
+EASIER = 0.1  # than the source, at most. Poor judges agree with each other too.
 # A range needs this likeness to the classes, over the source's own, and this agreement of the vote.
 LEAST_LIKENESS, LEAST_AGREEMENT = 0.55, 0.75
 
@@ -87,7 +88,8 @@ def estimate(answers: Tensor, judge: Look, beliefs: Tensor) -> Estimate:
     )
     ours, theirs = (familiar.likeness(each).median().item() for each in (target, source))
     is_near = ours > LEAST_LIKENESS * theirs and agreement > LEAST_AGREEMENT
-    at_most = len(source) / (len(source) + 1)
+    on_source = _share(judge.held_out.logits.argmax(dim=1) == judge.held_out_labels)
+    at_most = min(on_source + EASIER, len(source) / (len(source) + 1))
     return Estimate(min(max(accuracy, 0.0), at_most), is_near, len(answers))
 
 
