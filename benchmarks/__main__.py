@@ -21,7 +21,7 @@ def main() -> None:
 
     load_environment(Path(".env"))
     (device,) = find_devices(TrainerSettings(accelerator="auto"))
-    print(environment(device)["hardware"], end="\n\n")
+    print(environment(device, "auto")["hardware"], end="\n\n")
     print(
         "| Work | Against | shiftlab, ms | The other, ms | Speed-up | Range |\n" + "|---" * 6 + "|"
     )
