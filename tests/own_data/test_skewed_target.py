@@ -4,7 +4,6 @@ from pathlib import Path
 from tests.helpers import digit_image
 
 TASK = "data.source=source data.target=new model.frozen=true pretrain.steps=200 steps=100"
-BOLD = "optimizer.lr=0.01", "balance_target=false"
 
 
 def save(image, path):
@@ -30,10 +29,12 @@ def test_the_default_search_does_no_harm_where_the_target_lacks_most_classes(own
         return json.loads(Path(f"{out}.json").read_text())["accuracy"], summary
 
     before, _ = accuracy("train", "plain", "method=source_only")
-    harmed, warned = accuracy("train", "bold", "method=im", "validator=last", *BOLD)
+    harmed, warned = accuracy("train", "bold", "method=im", "validator=last", "optimizer.lr=0.01")
     assert harmed < before - 0.2
     assert "wrongly evened out" in warned
-    selected, said = accuracy("search", "best", "method=im,mcc", "search.trials=1", *BOLD)
+    selected, said = accuracy(
+        "search", "best", "method=im,mcc", "search.trials=1", "optimizer.lr=0.01"
+    )
     assert selected >= before - 0.02
     assert "The target looks skewed" in said
     assert "collapsed" not in said

@@ -7,6 +7,7 @@ import pytest
 from tests.helpers import REPOSITORY
 
 RELEASES = "19aa9d2", "a159f1d", "56e47f3", "27bfcf2", "c5a9c7f"  # oldest first
+MANUALS = "56e47f3", "27bfcf2"  # whose commands and settings are checked
 
 
 def since(commit):

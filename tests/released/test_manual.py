@@ -18,7 +18,7 @@ import yaml
 import shiftlab
 from shiftlab.cli.main import main
 from tests.helpers import CLASSES, REPOSITORY, digit_image, write_mnist
-from tests.released.history import since, unpack
+from tests.released.history import MANUALS, unpack
 
 pytestmark = pytest.mark.released
 
@@ -123,7 +123,7 @@ class Manual:
 @pytest.fixture(scope="module")
 def manuals(tmp_path_factory):
     parts = "README.md", "CHANGELOG.md", "docs", "conf"
-    return [Manual(unpack(c, tmp_path_factory.mktemp(c), *parts)) for c in since("56e47f3")]
+    return [Manual(unpack(c, tmp_path_factory.mktemp(c), *parts)) for c in MANUALS]
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ from PIL import Image
 
 import shiftlab
 from shiftlab.cli.main import main
+from shiftlab.models.trust import Trust
 from tests.helpers import REPOSITORY, Run, files_under, write_office
 from tests.released.history import RELEASES, since, unpack
 
@@ -213,7 +214,10 @@ def test_a_student_on_folders_is_not_tested_on_what_it_saw(old, name):
 @each(*FINISHED)
 def test_its_config_trains_the_same_model_again(old, name):
     shiftlab.command(f"train --config-path {old.logs / name} out=again")
-    assert answers_of("again", old.images) == roughly(old.answers[name], 1e-3)
+    model = shiftlab.load("again")
+    model.trust = Trust()  # These releases did not calibrate.
+    answers = {str(p.path): p.probabilities for p in model.predict(old.images)}
+    assert answers == roughly(old.answers[name], 1e-3)
 
 
 @each("interrupted", "search")

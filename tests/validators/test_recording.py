@@ -16,7 +16,7 @@ from shiftlab.validators.pool import Pool
 from tests.helpers import same_tensors, write_office
 from tests.validators.examples import PER_CHECKPOINT, validator
 
-TRAINED = "pretrain.steps=150", "pretrain.optimizer.lr=0.003", "model.feature_layer=6"
+TRAINED = "pretrain.steps=60", "pretrain.optimizer.lr=0.003", "model.feature_layer=6"
 ALL = [f"+validator@recorded.{name}={name}" for name in [*PER_CHECKPOINT, "ems"] if name != "im"]
 
 

@@ -35,11 +35,11 @@ class Dropout(nn.Dropout):
         return x * (noise[: x.numel()].view(x.shape) & 2)  # 0 or 2, as likely as each other
 
 
-def mlp(width: int, classes: int) -> nn.Sequential:
+def mlp(width: int, classes: int, dropout: type[nn.Dropout] = nn.Dropout) -> nn.Sequential:
     """The classifier of the adaptation paper's Table 13."""
     return nn.Sequential(
-        *(nn.Linear(width, 256), nn.ReLU(), Dropout(0.5)),
-        *(nn.Linear(256, 128), nn.ReLU(), Dropout(0.5)),
+        *(nn.Linear(width, 256), nn.ReLU(), dropout(0.5)),
+        *(nn.Linear(256, 128), nn.ReLU(), dropout(0.5)),
         nn.Linear(128, classes),
     )
 
@@ -58,7 +58,7 @@ def bottleneck(width: int, classes: int, size: int) -> nn.Sequential:
 
 def unit_mlp(width: int, classes: int) -> nn.Sequential:
     """For a frozen trunk, where methods need hidden layers."""
-    return nn.Sequential(UnitFeatures(width), *mlp(width, classes))
+    return nn.Sequential(UnitFeatures(width), *mlp(width, classes, Dropout))
 
 
 def unit_linear(width: int, classes: int) -> nn.Sequential:
