@@ -161,10 +161,8 @@ class Classifier(nn.Module):
         logits, familiar = self.net.classify(vectors).logits.cpu(), self.trust.familiar
         answers = []
         for row, p in zip(logits, (logits / self.trust.temperature).softmax(dim=1), strict=True):
-            label, by_class = (
-                self.classes[row.argmax()],
-                dict(zip(self.classes, p.tolist(), strict=True)),
-            )
+            label = self.classes[row.argmax()]
+            by_class = dict(zip(self.classes, p.tolist(), strict=True))
             answers.append(Prediction(None, label, by_class[label], by_class))
         if not familiar:
             return answers
