@@ -119,7 +119,7 @@ class TargetLabels:
 
     @property
     def digest(self) -> str:
-        return digest(self.train, self.test, self.test_groups, self.given)
+        return digest(self.train, self.test, self.test_groups)
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,11 @@ def neighbour_graph(units: Tensor, neighbours: int, self_weight: float) -> csr_a
 
     Without a link to itself, a class of fewer images than `neighbours` is outvoted by others.
     """
-    cosines, nearest = nearest_others(units, neighbours)
+    return cosine_graph(*nearest_others(units, neighbours), self_weight)
+
+
+def cosine_graph(cosines: Tensor, nearest: Tensor, self_weight: float) -> csr_array:
+    """The same, from what `nearest_others` has found."""
     return walk_matrix(nearest, cosines.clamp(min=0) ** 3, self_weight)
 
 

@@ -8,8 +8,9 @@ from scipy.optimize import brentq, minimize_scalar
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from shiftlab.losses.propagation import centred_units, nearest_others, propagate, walk_matrix
+from shiftlab.losses.propagation import centred_units, cosine_graph, nearest_others, propagate
 from shiftlab.training.looks import Look
+from shiftlab.validators.accuracy import micro_accuracy
 
 LOG_TEMPERATURES = -3.0, 8.0
 NEIGHBOURS, SELF_WEIGHT, SMOOTHING = 10, 2.0, 0.8  # as for label_propagation
@@ -74,13 +75,13 @@ def estimate(answers: Tensor, judge: Look, beliefs: Tensor) -> Estimate:
     sharpness = fitted_temperature(familiar.cosines(source), judge.held_out_labels)
     by_means = (familiar.cosines(target) / sharpness).softmax(dim=1)
     cosines, nearest = nearest_others(centred_units(target), NEIGHBOURS)
-    graph = walk_matrix(nearest, cosines.clamp(min=0) ** 3, SELF_WEIGHT)
+    graph = cosine_graph(cosines, nearest, SELF_WEIGHT)
     vote = propagate(graph, (beliefs + by_means) / 2, SMOOTHING).argmax(dim=1)
 
     def tidiness(labels: Tensor) -> float:
-        return _share(labels[nearest] == labels[:, None])
+        return micro_accuracy(labels[nearest], labels[:, None]) if nearest.numel() else 0.0
 
-    agreement = _share(vote == answers)
+    agreement = micro_accuracy(vote, answers)
     accuracy = (
         (beliefs.gather(1, answers[:, None]).mean().item() + agreement) / 2
         + TIDIER * (tidiness(answers) - tidiness(beliefs.argmax(dim=1)))
@@ -88,10 +89,6 @@ def estimate(answers: Tensor, judge: Look, beliefs: Tensor) -> Estimate:
     )
     ours, theirs = (familiar.likeness(each).median().item() for each in (target, source))
     is_near = ours > LEAST_LIKENESS * theirs and agreement > LEAST_AGREEMENT
-    on_source = _share(judge.held_out.logits.argmax(dim=1) == judge.held_out_labels)
+    on_source = micro_accuracy(judge.held_out.logits.argmax(dim=1), judge.held_out_labels)
     at_most = min(on_source + EASIER, len(source) / (len(source) + 1))
     return Estimate(min(max(accuracy, 0.0), at_most), is_near, len(answers))
-
-
-def _share(mask: Tensor) -> float:
-    return torch.count_nonzero(mask).item() / max(1, mask.numel())
