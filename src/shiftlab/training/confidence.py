@@ -3,7 +3,6 @@
 import math
 from typing import NamedTuple
 
-import torch
 from scipy.optimize import brentq, minimize_scalar
 from torch import Tensor
 from torch.nn.functional import cross_entropy
